@@ -39,6 +39,8 @@ type ClusterInfo struct {
 	IPFamily IPFamily
 	// Connectivity says what the nodes and pods can reach.
 	Connectivity Connectivity
+	// PodNetwork says how the VPC CNI connects pods. It is the zero value if the cluster's source does not know.
+	PodNetwork PodNetwork
 	// Compute says what runs the pods.
 	Compute Compute
 	// CNIHasRole says that the VPC CNI is known to have a role of its own, so that nodes need none of its rights.

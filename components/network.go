@@ -18,6 +18,8 @@ type NetworkInfo struct {
 	VpcID pulumi.StringOutput
 	// CIDR is the VPC's primary IPv4 range.
 	CIDR pulumi.StringOutput
+	// CIDRs are all of the VPC's IPv4 ranges, the primary one first. The list is unset if the network's source does not know.
+	CIDRs pulumi.StringArrayOutput
 	// IPv6CIDR is the VPC's IPv6 range. Read it only if Connectivity.DualStack is set.
 	IPv6CIDR pulumi.StringOutput
 	// Zones are the availability zones of the private subnets, sorted.
@@ -26,10 +28,20 @@ type NetworkInfo struct {
 	PrivateSubnetIDs pulumi.StringArrayOutput
 	// PublicSubnetIDs hold internet-facing load balancers. The list may be empty.
 	PublicSubnetIDs pulumi.StringArrayOutput
+	// SubnetSets are further private subnets, such as those of pods: for each set's key, a subnet's ID by its zone.
+	SubnetSets map[string]map[string]pulumi.StringOutput
 	// Connectivity says what the subnets can reach.
 	Connectivity Connectivity
 	// Ready lists the routes and endpoints that must exist before anything in the subnets can reach AWS.
 	Ready []pulumi.Resource
+}
+
+// PodNetwork is what a cluster's VPC CNI does beyond giving pods addresses of their node's subnet.
+type PodNetwork struct {
+	// SubnetSet is the key of the network's subnets from which pods get their addresses. Omitted, they use their node's.
+	SubnetSet string
+	// SecurityGroups says that pods can have security groups of their own. Omitted, they have their node's.
+	SecurityGroups bool
 }
 
 // Connectivity is what a VPC can reach. Its values are plain, so that a component can refuse at once

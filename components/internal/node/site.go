@@ -18,6 +18,8 @@ type Facts struct {
 	Prefixes, SingleAddresses bool
 	// FixedSizes says that no node group leaves its size to an autoscaler.
 	FixedSizes bool
+	// NoPodGroups says that the CNI gives no pod security groups, and NoTrunks that no node group's type could.
+	NoPodGroups, NoTrunks bool
 }
 
 // Declare lets the components on a cluster find its facts.
