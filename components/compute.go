@@ -55,3 +55,14 @@ func matches(pattern, text string) bool {
 	matched, _ := regexp.MatchString("^"+wildcards.Replace(regexp.QuoteMeta(pattern))+"$", text)
 	return matched
 }
+
+// DevicePlugin says who runs the program that offers a node's NVIDIA GPUs to pods. Without one, a pod that asks for
+// nvidia.com/gpu stays pending. AL2023 has only the driver; Bottlerocket and Auto Mode have the plugin too.
+type DevicePlugin string
+
+const (
+	// NVIDIAPlugin runs NVIDIA's plugin, with its default settings, on the GPU nodes whose image lacks it.
+	NVIDIAPlugin DevicePlugin = "NVIDIA"
+	// OwnPlugin leaves that to you, as for time slicing, NVIDIA's GPU operator or its DRA driver.
+	OwnPlugin DevicePlugin = "Own"
+)
