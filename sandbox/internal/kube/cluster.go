@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"example.com/ekskit/sandbox/internal/kube/argo"
+	"example.com/ekskit/sandbox/internal/kube/automode"
 	"example.com/ekskit/sandbox/internal/kube/fargate"
 	"example.com/ekskit/sandbox/internal/kube/karpenter"
 	"example.com/ekskit/sandbox/internal/kube/kubelet"
@@ -149,6 +150,9 @@ func (c *cluster) start(ctx context.Context) error {
 		loops.Go(func() {
 			fargate.Run(life, fargate.Config{Client: c.client, Kubelet: c.kubelet, StartNode: c.spec.StartFargateNode, Log: c.config.Log})
 		})
+	}
+	if c.spec.AutoMode != nil {
+		loops.Go(func() { automode.ServePools(life, untyped, c.config.Log) })
 	}
 	if c.spec.AutoMode != nil && c.config.Images != nil {
 		loops.Go(func() { c.balanceLoad(life) })

@@ -1,5 +1,6 @@
 // Package automode stands in for Auto Mode's built-in load balancing, which AWS does not publish. It is the
-// open-source controller behind a proxy that shows it Auto Mode's objects under the names that it knows.
+// open-source controller behind a proxy that shows it Auto Mode's objects under the names that it knows. Pools
+// and node classes of the user's own are only reported as ready.
 package automode
 
 import (
@@ -21,7 +22,7 @@ const group = "eks.amazonaws.com"
 //go:embed crds.yaml
 var crds []byte
 
-// InstallCRDs returns once the API server serves the kinds that Auto Mode's load balancing has.
+// InstallCRDs returns once the API server serves the kinds that Auto Mode has.
 func InstallCRDs(ctx context.Context, client dynamic.Interface) error {
 	var definitions []map[string]any
 	if err := yaml.Unmarshal(crds, &definitions); err != nil {
@@ -32,6 +33,7 @@ func InstallCRDs(ctx context.Context, client dynamic.Interface) error {
 		if _, err := store.Create(ctx, &unstructured.Unstructured{Object: definition}, metav1.CreateOptions{}); err != nil {
 			return err
 		}
+		group, _, _ := unstructured.NestedString(definition, "spec", "group")
 		plural, _, _ := unstructured.NestedString(definition, "spec", "names", "plural")
 		err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 			_, err := client.Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: plural}).List(ctx, metav1.ListOptions{})

@@ -46,3 +46,29 @@
         subresources: {status: {}}
         schema:
           openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: nodeclasses.eks.amazonaws.com
+    labels: {ekskit/stand-in: "true"}
+  spec:
+    group: eks.amazonaws.com
+    scope: Cluster
+    names: {kind: NodeClass, plural: nodeclasses}
+    versions: &anything
+      - name: v1
+        served: true
+        storage: true
+        subresources: {status: {}}
+        schema:
+          openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: nodepools.karpenter.sh
+    labels: {ekskit/stand-in: "true"}
+  spec:
+    group: karpenter.sh
+    scope: Cluster
+    names: {kind: NodePool, plural: nodepools}
+    versions: *anything
