@@ -62,6 +62,8 @@ func (s *Sandbox) commandEnv(ctx context.Context) ([]string, error) {
 		"HOME="+s.path("home"),
 		"PATH="+s.path("bin")+string(filepath.ListSeparator)+os.Getenv("PATH"),
 		"GOPROXY=off",
+		// The CLI, its plugins and the compiler live for seconds, and would spend a good part of them collecting garbage.
+		"GOGC=400", "GOMEMLIMIT=4GiB",
 		"AWS_REGION="+s.Region(),
 		"AWS_DEFAULT_REGION="+s.Region(),
 		"AWS_CONFIG_FILE="+s.path("home", ".aws", "config"),

@@ -101,9 +101,12 @@ func (t *tools) findReleasedPulumi() error {
 // link makes the commands appear in bin, and the plugins in Pulumi's home.
 func (t *tools) link(bin, pulumiHome string) error {
 	var errs []error
-	for name, path := range map[string]string{"pulumi": t.pulumi.CLI, "aws": t.servers.AWS, "kubectl": t.servers.Kubectl} {
+	for name, path := range map[string]string{"pulumi": t.pulumi.CLI, "kubectl": t.servers.Kubectl} {
 		errs = append(errs, os.Symlink(path, filepath.Join(bin, name)))
 	}
+	// Every sign-in starts the AWS CLI, and Python's garbage collector would take a third of each start.
+	const runCLI = `import gc, sys; gc.disable(); from awscli.clidriver import main; status = main(); gc.freeze(); sys.exit(status)`
+	errs = append(errs, proc.WriteScript(filepath.Join(bin, "aws"), "exec "+proc.Quote(t.servers.Python, "-I", "-c", runCLI)+` "$@"`))
 	plugins := filepath.Join(pulumiHome, "plugins")
 	if t.releasedPlugins != "" {
 		errs = append(errs, os.Symlink(t.releasedPlugins, plugins))
@@ -112,7 +115,7 @@ func (t *tools) link(bin, pulumiHome string) error {
 		name := plugin.Kind + "-" + plugin.Name
 		errs = append(errs, proc.WriteScript(filepath.Join(plugins, name+"-v"+plugin.Version, "pulumi-"+name),
 			// The CLI gives each plugin a process group, which would live on if the CLI were killed.
-			`(while kill -0 $PPID; do sleep 0.2; done; kill -s KILL -- -$$) </dev/null >/dev/null 2>&1 &`,
+			`(while kill -0 $PPID; do sleep 1; done; kill -s KILL -- -$$) </dev/null >/dev/null 2>&1 &`,
 			plugin.Setup,
 			"exec "+proc.Quote(slices.Concat([]string{"/usr/bin/env"}, plugin.Env, []string{plugin.Path})...)+` "$@"`,
 		))
