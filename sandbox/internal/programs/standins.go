@@ -63,6 +63,7 @@ var notRun = []StandIn{
 	{Repository: "kubernetes.github.io/autoscaler", Name: "cluster-autoscaler", Version: "9.59.0", Workloads: runningAs("rbac.serviceAccount")},
 	{Repository: "kubernetes-sigs.github.io/aws-ebs-csi-driver", Name: "aws-ebs-csi-driver", Version: "2.64.0", Workloads: runningAs("controller.serviceAccount")},
 	{Repository: "kubernetes-sigs.github.io/aws-efs-csi-driver", Name: "aws-efs-csi-driver", Version: "4.4.1", Workloads: runningAs("controller.serviceAccount")},
+	{Repository: "hub.jupyter.org/helm-chart", Name: "jupyterhub", Version: "4.4.0", Workloads: []Workload{{Name: "hub"}}},
 	{Repository: "kubernetes-sigs.github.io/metrics-server", Name: "metrics-server", Version: "3.13.1", Workloads: runningAs("serviceAccount")},
 }
 
