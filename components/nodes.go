@@ -1,5 +1,7 @@
 package components
 
+import "github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
 // OS is the operating system of a node group's or a node class's machines.
 type OS string
 
@@ -21,6 +23,27 @@ type Kubelet struct {
 	// EvictionHard maps signals such as "memory.available" to the amount or percentage below which
 	// pods are evicted. On Bottlerocket, a signal that the map leaves out is no longer watched.
 	EvictionHard map[string]string
+}
+
+// Metadata opens a node's metadata service, and with it the node's role, to more than the node itself.
+type Metadata struct {
+	// HopLimit of 2 lets every pod in, so prefer an IrsaRole. Omitted, it is 1, which admits only pods on the host's network.
+	HopLimit int
+	// AllowV1 answers requests that have no token, whatever HopLimit is. Omitted, only IMDSv2 is served.
+	AllowV1 bool
+}
+
+// Disk is an encrypted gp3 volume that is deleted with its node.
+type Disk struct {
+	// GiB is its size; the disk of images and pods takes DiskGiB instead. Omitted, it is the snapshot's.
+	GiB int
+	// SnapshotID is what each node's disk starts as. Omitted, it is blank, or as the image has it.
+	SnapshotID pulumi.StringInput
+	// IOPS, up to 80000, and ThroughputMiBps, up to 1000, make it faster. Omitted, they are 3000 and 125.
+	IOPS, ThroughputMiBps int
+	// KMSKeyARN is a key whose policy admits what launches the nodes: for a node group, the role
+	// AWSServiceRoleForAutoScaling. Omitted, it is the account's default key for EBS.
+	KMSKeyARN pulumi.StringInput
 }
 
 // Taint is a Kubernetes node taint.

@@ -19,7 +19,7 @@ import (
 type Args struct {
 	// Network is the VPC. The control plane and the nodes use its private subnets. Another VPC is refused. Required.
 	Network components.Network
-	// Version is the Kubernetes version, such as "1.35". Nodes and unpinned add-ons follow it, in place. A
+	// Version is the Kubernetes version, such as "1.35". Unpinned nodes and add-ons follow it, in place. A
 	// skipped minor version, a downgrade and an upgrade while nodes lag are refused. Required.
 	Version string
 	// Admins are the ARNs of the IAM roles and users that may do anything in the cluster. Include whoever runs
@@ -57,6 +57,11 @@ type Args struct {
 	// Encryption puts Secrets under a KMS key of the account. Adding it is an update, and removing it
 	// replaces the cluster. Omitted, a key that AWS owns is used.
 	Encryption *Encryption
+	// ClusterRoleARN is an existing role for the control plane. It must have AmazonEKSClusterPolicy, and what AutoMode, Encryption
+	// and security groups for pods need. Adding, changing or removing it replaces the cluster. Omitted, one is made with those.
+	ClusterRoleARN pulumi.StringInput
+	// ClusterPolicies are more managed policies for the role that is made, by ARN or AWS's name. Omitted, it has only what it needs.
+	ClusterPolicies pulumi.StringMap
 	// Support is ExtendedSupport if omitted.
 	Support Support
 	// Disposable lets a plain `pulumi destroy` remove the cluster, its key, its logs and all that is on it, in other stacks too.
@@ -74,12 +79,15 @@ type Args struct {
 	// NodeGroups are managed node groups. Omitted, there is one, "default", with a NodeGroup's defaults,
 	// or none if the cluster has AutoMode or FargateProfiles. The first entries must then include it, and emptying a deployed map is refused.
 	NodeGroups map[string]NodeGroup
-	// NodePolicies are more managed policies for the nodes' role: ARNs, or names of AWS managed policies such as
+	// NodeRoleARN is an existing role for the groups that choose no other, with the rights that a node needs.
+	// A change replaces those groups. Omitted, one is made.
+	NodeRoleARN pulumi.StringInput
+	// NodePolicies are more managed policies for each role that is made for node groups: ARNs, or names of AWS managed policies such as
 	// "AmazonSSMManagedInstanceCore". Give pods an IrsaRole instead. Omitted, the role has only what a node needs.
 	NodePolicies pulumi.StringMap
 	// VpcCNI, KubeProxy and CoreDNS tune the core add-ons, which Auto Mode alone lacks. Omitted, they have EKS's defaults.
 	VpcCNI, KubeProxy, CoreDNS Addon
-	// PodNetwork chooses prefix delegation and network policies. Omitted, NetworkPolicies are enforced.
+	// PodNetwork chooses the pods' subnets, security groups, prefix delegation and network policies. Omitted, NetworkPolicies are enforced.
 	PodNetwork PodNetwork
 	// VpcCNIMechanism is how the CNI gets its role, which a switch keeps. PodIdentity adds the agent. Omitted, it is IRSA.
 	VpcCNIMechanism components.Mechanism
@@ -127,15 +135,16 @@ type Encryption struct {
 // plan is Args after defaults and checks.
 type plan struct {
 	Args
-	network      components.NetworkInfo
-	principals   []principal
-	compute      components.Compute
-	auto         *autoMode
-	profiles     []fargateProfile
-	groups       []nodeGroup
-	rules        []ingressRule
-	nodePolicies role.Managed
-	deployed     check.Deployed
+	network         components.NetworkInfo
+	principals      []principal
+	compute         components.Compute
+	auto            *autoMode
+	profiles        []fargateProfile
+	groups          []nodeGroup
+	rules           []ingressRule
+	nodePolicies    role.Managed
+	clusterPolicies role.Managed
+	deployed        check.Deployed
 	// openByOmission says that PublicAccessCIDRs is the default.
 	openByOmission bool
 	// policyByDefault says that the program has not chosen to enforce NetworkPolicies.
@@ -173,20 +182,20 @@ func (args Args) resolve(f *check.Faults) plan {
 	}
 	p.Support = check.OneOf(f, "Support", args.Support, ExtendedSupport, ExtendedSupport, StandardSupport)
 
+	p.Tags = f.Tags("Tags", args.Tags)
 	p.resolveCompute(f)
 	p.resolveAddons(f)
 	if !p.compute.NoNodeGroups {
-		p.groups = resolveNodeGroups(f, args.NodeGroups, p.Version, &p.deployed)
+		p.resolveNodeGroups(f)
 	}
 	p.resolvePodNetwork(f)
 	p.placeCoreDNS(f)
 	p.checkIsolation(f)
-	p.nodePolicies = role.AWSManaged("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly").
-		Add(f, "NodePolicies", args.NodePolicies)
+	p.resolveClusterRole(f)
+	p.resolveNodeRoles(f)
 
 	p.Mirrors = check.Mirrors(f, "Mirrors", args.Mirrors)
 	p.Roles = role.CheckOptions(f, "Roles", args.Roles, components.RoleOptions{})
-	p.Tags = f.Tags("Tags", args.Tags)
 	return p
 }
 

@@ -71,8 +71,6 @@ func (b *builder) grantAutoMode(spec *role.Spec) {
 		Principal: map[string]string{"Service": eksService},
 		Action:    []string{"sts:AssumeRole", "sts:TagSession"},
 	}))
-	spec.Managed = role.AWSManaged(clusterPolicy,
-		"AmazonEKSBlockStoragePolicy", "AmazonEKSComputePolicy", "AmazonEKSLoadBalancingPolicy", "AmazonEKSNetworkingPolicy")
 	spec.Inline["auto-mode-tags"] = b.info.Partition.ApplyT(customTagsPolicy).(pulumi.StringOutput)
 }
 

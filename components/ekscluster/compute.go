@@ -29,6 +29,9 @@ func (p *plan) resolveCompute(f *check.Faults) {
 	if p.compute.NoNodeGroups && len(p.NodePolicies) > 0 {
 		f.Add("NodePolicies", "is for node groups, and the cluster has none; use AutoMode.NodePolicies or a Fargate profile's ManagedPolicies")
 	}
+	if p.compute.NoNodeGroups && p.NodeRoleARN != nil {
+		f.Add("NodeRoleARN", "is for node groups, and the cluster has none; use AutoMode.NodeRoleARN, or remove it")
+	}
 	builtIn := func(field string, value any) {
 		if !reflect.ValueOf(value).IsZero() {
 			f.Add(field, "is for an add-on that Auto Mode's nodes do without; remove it, or add a node group")

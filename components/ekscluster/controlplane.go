@@ -18,10 +18,7 @@ import (
 	"example.com/ekskit/components/internal/naming"
 	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/policy"
-	"example.com/ekskit/components/internal/role"
 )
-
-const eksService, clusterPolicy = "eks.amazonaws.com", "AmazonEKSClusterPolicy"
 
 func (b *builder) controlPlane() error {
 	name, err := b.physicalName()
@@ -52,7 +49,7 @@ func (b *builder) controlPlane() error {
 		PublicAccessCidrs:     b.PublicAccessCIDRs,
 	}
 	tags := b.clusterTags()
-	opts := append(b.protection(), pulumi.DependsOn(slices.Concat(role.Ready, logGroup)), b.faults.TagsFit(b.component, tags))
+	opts := append(b.protection(), pulumi.DependsOn(slices.Concat(role.Ready, logGroup)), b.faults.TagsFit(b.component, tags), b.inAccount("ClusterRoleARN", b.ClusterRoleARN))
 	if b.ControlPlaneSubnetIDs == nil {
 		// EKS refuses a changed set of zones, so a zone added to the network is for the nodes alone.
 		opts = append(opts, pulumi.IgnoreChanges([]string{"vpcConfig.subnetIds"}))
@@ -92,6 +89,7 @@ func (b *builder) controlPlane() error {
 		args.KubernetesNetworkConfig = network
 	}
 	if keyARN != nil {
+		b.component.KeyARN = keyARN.ToStringOutput()
 		opts = append(opts, b.faults.Within("Encryption.KeyARN", b.Encryption.KeyARN, check.Place{Partition: b.info.Partition, Region: b.info.Region}))
 		args.EncryptionConfig = awseks.ClusterEncryptionConfigArgs{
 			Provider:  awseks.ClusterEncryptionConfigProviderArgs{KeyArn: keyARN},
@@ -118,6 +116,8 @@ func (b *builder) createCluster(args *awseks.ClusterArgs, keyARN pulumi.StringIn
 	b.info.Kubeconfig = cluster.Kubeconfig(b.info, b.Kubeconfig)
 	sameKey, err := b.checkSameKey(keyARN)
 	b.holdChildren(update, sameKey)
+	b.component.ClusterRoleARN, b.component.ClusterRoleName = b.cluster.RoleArn, roleName(b.cluster.RoleArn)
+	b.component.SecurityGroupID = b.nodeSecurityGroupID()
 	return err
 }
 
@@ -141,6 +141,7 @@ func (b *builder) clusterTags() pulumi.StringMap {
 	}
 	for tag, holds := range map[string]bool{
 		live.EncryptedTag: b.Encryption != nil, live.OwnKeyTag: b.makesKey(), live.FargateTag: len(b.profiles) > 0, live.AdoptedTag: b.Adopt,
+		live.GivenRoleTag: b.ClusterRoleARN != nil,
 	} {
 		if holds {
 			tags[tag] = pulumi.String("true")
@@ -193,31 +194,6 @@ func (b *builder) secretsKey() (pulumi.StringInput, error) {
 	return key.Arn, nil
 }
 
-func (b *builder) controlPlaneRole(keyARN pulumi.StringInput) (*role.Role, error) {
-	if b.Adopt {
-		// Another role would replace the cluster.
-		return &role.Role{}, nil
-	}
-	spec := role.Spec{
-		Trust:   pulumi.String(policy.TrustService(eksService)),
-		Managed: role.AWSManaged(clusterPolicy),
-		Inline:  pulumi.StringMap{},
-	}
-	if b.auto != nil {
-		b.grantAutoMode(&spec)
-	}
-	b.grantPodENI(&spec)
-	if keyARN != nil {
-		spec.Inline["secrets-key"] = keyARN.ToStringOutput().ApplyT(func(arn string) string {
-			return policy.Allow(policy.Statement{
-				Action:   []string{"kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:ListGrants"},
-				Resource: []string{arn},
-			})
-		}).(pulumi.StringOutput)
-	}
-	return b.role("-cluster-role", spec)
-}
-
 func (b *builder) serviceCIDROutsideVPC() pulumi.StringOutput {
 	return b.network.CIDR.ApplyT(func(text string) (string, error) {
 		if vpc, err := netip.ParsePrefix(text); err == nil && vpc.Overlaps(netip.MustParsePrefix(b.ServiceCIDR)) {
@@ -242,7 +218,7 @@ func (b *builder) oidcProvider() error {
 		Tags:          b.tags(),
 	}, b.parent(), b.importOIDCProvider(issuer))
 	if err == nil {
-		b.oidc, b.info.OIDCProviderARN = provider, provider.Arn
+		b.oidc, b.info.OIDCProviderARN, b.component.OIDCProviderARN = provider, provider.Arn, provider.Arn
 	}
 	return err
 }

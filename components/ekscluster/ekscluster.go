@@ -38,14 +38,40 @@ type EksCluster struct {
 	Options pulumi.ResourceOption
 	// Provider is the Kubernetes provider that Options sets, for a call that takes a provider.
 	Provider pulumi.ProviderResource
-	// NodeRoleARN is the role that all node groups share. It is empty if there are none.
-	NodeRoleARN pulumi.StringOutput
+	// ClusterRoleARN and ClusterRoleName identify the control plane's role.
+	ClusterRoleARN, ClusterRoleName pulumi.StringOutput
+	// SecurityGroupID is the group that EKS makes, which the control plane and the nodes share.
+	SecurityGroupID pulumi.StringOutput
+	// OIDCProviderARN is the provider in IAM that service accounts' roles trust.
+	OIDCProviderARN pulumi.StringOutput
+	// KeyARN is the key of Secrets. It is empty without Encryption.
+	KeyARN pulumi.StringOutput
+	// LogGroupName and LogGroupARN identify where the control plane logs. Both are empty if Logs are disabled.
+	LogGroupName, LogGroupARN pulumi.StringOutput
+	// NodeGroups has the keys of the argument, or "default".
+	NodeGroups map[string]NodeGroupOutputs
+	// NodeRoleARN and NodeRoleName identify the role that node groups share. Both are empty if no group has it.
+	NodeRoleARN, NodeRoleName pulumi.StringOutput
+	// FargateRoleARNs has each Fargate profile's execution role, by the profile's key.
+	FargateRoleARNs map[string]pulumi.StringOutput
 	// AutoModeNodeRoleARN and AutoModeNodeRoleName identify the role of Auto Mode's nodes. A NodeClass
 	// of your own takes the name as its spec.role. Both are empty without AutoMode.
 	AutoModeNodeRoleARN, AutoModeNodeRoleName pulumi.StringOutput
 
 	info components.ClusterInfo
 	urn  pulumi.URNOutput
+}
+
+// NodeGroupOutputs identifies a node group and its parts. A replacement of the group changes them.
+type NodeGroupOutputs struct {
+	// Name and ARN are the group's in EKS. Its nodes have the name as their label eks.amazonaws.com/nodegroup.
+	Name, ARN pulumi.StringOutput
+	// RoleARN and RoleName identify the nodes' role.
+	RoleARN, RoleName pulumi.StringOutput
+	// LaunchTemplateID is empty for an adopted group that has no template.
+	LaunchTemplateID pulumi.StringOutput
+	// AutoScalingGroupName is that of the group that EKS makes, for alarms, schedules and tags.
+	AutoScalingGroupName pulumi.StringOutput
 }
 
 // URN resolves once the update has been found safe for the running cluster, so a refused one registers no child.
@@ -96,7 +122,10 @@ type builder struct {
 // New creates the cluster.
 func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOption) (*EksCluster, error) {
 	f, none := check.New(ctx, "ekscluster", name), pulumi.String("").ToStringOutput()
-	c := &EksCluster{NodeRoleARN: none, AutoModeNodeRoleARN: none, AutoModeNodeRoleName: none}
+	c := &EksCluster{
+		KeyARN: none, LogGroupName: none, LogGroupARN: none, NodeRoleARN: none, NodeRoleName: none, AutoModeNodeRoleARN: none, AutoModeNodeRoleName: none,
+		NodeGroups: map[string]NodeGroupOutputs{}, FargateRoleARNs: map[string]pulumi.StringOutput{},
+	}
 	b := &builder{plan: check.OrZero(args).resolve(f), ctx: ctx, name: name, faults: f, component: c, unguarded: &c.ResourceState}
 	if err := f.Err(); err != nil {
 		return nil, err
@@ -108,7 +137,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 	b.declareSite()
 	for _, step := range []func() error{
 		b.joinStack, b.controlPlane, b.oidcProvider, b.accessEntries, b.ingressRules, b.podIdentityAgent, b.runPods, b.provider,
-		b.autoModeNetworkPolicy, b.declareAddons, b.keep,
+		b.devicePlugin, b.autoModeNetworkPolicy, b.declareAddons, b.keep,
 	} {
 		if err := step(); err != nil {
 			return nil, err

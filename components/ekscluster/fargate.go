@@ -66,6 +66,7 @@ func (b *builder) fargateProfiles() ([]pulumi.Resource, error) {
 		if err != nil {
 			return nil, err
 		}
+		b.component.FargateRoleARNs[p.key] = role.ARN
 		subnets, c := b.network.PrivateSubnetIDs, b.faults.OfChange()
 		if p.SubnetIDs != nil {
 			subnets = p.SubnetIDs.ToStringArrayOutput()

@@ -129,6 +129,7 @@ func (b *builder) wanted(name, owner string, running *live.Cluster) (live.Wanted
 		Endpoint: string(b.Endpoint), Support: string(b.Support), LogTypes: b.Logs.typeNames(),
 		Adopted: b.Adopt, Encrypted: b.Encryption != nil, OwnKey: b.makesKey(), Fargate: len(b.profiles) > 0, AutoMode: b.auto != nil,
 	}}
+	w.RoleARN, w.Groups = b.awaitID(b.ClusterRoleARN), b.wantedGroups()
 	if b.Logs.hasGroup() {
 		w.Logs = &live.WantedLogs{RetentionDays: b.Logs.days(), Stated: b.Logs.RetentionDays != 0, Disposable: b.Disposable}
 	}
@@ -143,6 +144,7 @@ func (b *builder) wanted(name, owner string, running *live.Cluster) (live.Wanted
 		return w, err
 	}
 	w.VpcID, w.PrivateSubnetIDs, w.SubnetIDs = b.awaitID(b.network.VpcID), subnets.Value, b.awaitIDs(b.ControlPlaneSubnetIDs)
+	w.Components = []string{b.name, b.awaitID(b.firstName())}
 	w.Zones, _ = peek[[]string](b.ctx, b.network.Zones)
 	if b.auto != nil {
 		w.NodePools, w.NodeRoleARN = b.auto.pools, b.awaitID(b.auto.roleARN)

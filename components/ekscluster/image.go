@@ -27,10 +27,16 @@ func amiType(h node.Type, system OS) string {
 	return "AL2023_" + h.Architecture + "_STANDARD"
 }
 
-func (g *nodeGroup) resolveImage(f *check.Faults, field, version string) {
+// ownImage says that EKS neither supplies the image nor chooses its Kubernetes.
+func (g nodeGroup) ownImage() bool {
+	return g.Image != nil || g.LaunchTemplate != nil && g.LaunchTemplate.HasImage
+}
+
+func (g *nodeGroup) resolveImage(f *check.Faults, field string) {
+	version := g.version
 	g.OS = check.OneOf(f, field+".OS", g.OS, AL2023, AL2023, Bottlerocket)
 	given := g.InstanceTypes
-	if len(given) == 0 {
+	if len(given) == 0 && !g.Adopt {
 		given = []string{"m6i.large"}
 	}
 	if len(given) > 20 {
@@ -41,12 +47,13 @@ func (g *nodeGroup) resolveImage(f *check.Faults, field, version string) {
 		entry := check.Index(field+".InstanceTypes", i)
 		switch instanceType, h := node.InstanceType(f, entry, text); {
 		case h.Architecture == "":
-		case len(types) > 0 && g.Image != nil && h.Architecture != g.architecture:
+		case len(types) > 0 && g.ownImage() && h.Architecture != g.architecture:
 			f.Add(entry, "is %s, an %s type, but %s is %s, and an Image has one architecture; put them in separate groups", instanceType, h.Architecture, types[0], g.architecture)
-		case len(types) > 0 && g.Image == nil && amiType(h, g.OS) != g.amiType:
+		case len(types) > 0 && !g.ownImage() && !g.Adopt && amiType(h, g.OS) != g.amiType:
 			f.Add(entry, "is %s, which needs the image %s, but %s needs %s; put them in separate groups", instanceType, amiType(h, g.OS), types[0], g.amiType)
 		case !slices.Contains(types, instanceType):
 			types, g.amiType, g.architecture = append(types, instanceType), amiType(h, g.OS), h.Architecture
+			g.nvidia = g.nvidia || h.Accelerator == "NVIDIA"
 		}
 	}
 	g.InstanceTypes = types
@@ -55,7 +62,7 @@ func (g *nodeGroup) resolveImage(f *check.Faults, field, version string) {
 
 	// Bottlerocket numbers its releases by itself, so only AL2023's tell their Kubernetes version.
 	g.ReleaseVersion = strings.TrimSpace(g.ReleaseVersion)
-	if g.Image = f.OptionalString(field+".Image", g.Image, check.ID("ami")); g.Image != nil {
+	if g.Image = f.OptionalString(field+".Image", g.Image, check.ID("ami")); g.ownImage() {
 		if g.amiType = customAMI; g.ReleaseVersion != "" {
 			f.Add(field+".ReleaseVersion", "pins one of EKS's images, but Image is set; keep one of the two")
 		}

@@ -71,10 +71,14 @@ func (given Logs) days() int { return cmp.Or(given.RetentionDays, 90) }
 
 // logGroup comes before the cluster and goes after it. Otherwise EKS makes one that never expires.
 func (b *builder) logGroup(clusterName pulumi.StringOutput) ([]pulumi.Resource, error) {
+	name := clusterName.ApplyT(live.LogGroupName).(pulumi.StringOutput)
+	if b.Logs.UseExistingGroup {
+		b.component.LogGroupName = name
+		b.component.LogGroupARN = pulumi.Sprintf("arn:%s:logs:%s:%s:log-group:%s", b.info.Partition, b.info.Region, b.info.AccountID, name)
+	}
 	if !b.Logs.hasGroup() {
 		return nil, nil
 	}
-	name := clusterName.ApplyT(live.LogGroupName).(pulumi.StringOutput)
 	existing := pulumi.Import(name.ApplyT(b.keptLogGroup).(pulumi.IDOutput))
 	if b.Adopt {
 		existing = b.importLogGroup(name)
@@ -83,7 +87,11 @@ func (b *builder) logGroup(clusterName pulumi.StringOutput) ([]pulumi.Resource, 
 	maps.Copy(tags, b.Tags)
 	group, err := cloudwatch.NewLogGroup(b.ctx, b.name+"-logs", &cloudwatch.LogGroupArgs{Name: name, RetentionInDays: pulumi.Int(b.Logs.days()), Tags: tags},
 		b.parent(), existing, output.Retain(!b.Disposable))
-	return []pulumi.Resource{group}, err
+	if err != nil {
+		return nil, err
+	}
+	b.component.LogGroupName, b.component.LogGroupARN = group.Name, group.Arn
+	return []pulumi.Resource{group}, nil
 }
 
 // keptLogGroup takes up a group that ekskit has kept. Under a derived name, which no one else uses, it also takes

@@ -11,7 +11,9 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/gpu"
 	"example.com/ekskit/components/internal/node"
+	"example.com/ekskit/components/internal/role"
 )
 
 // NodeGroup describes a managed node group. The zero value is two on-demand m6i.large nodes on AL2023.
@@ -23,8 +25,17 @@ type NodeGroup struct {
 	InstanceTypes []string
 	// Spot uses capacity that AWS can take back, so list several types. A change replaces the group. Omitted, it is on-demand.
 	Spot bool
+	// GPU keeps a group of NVIDIA types for the pods that ask for a GPU: it adds the taint nvidia.com/gpu, the labels nvidia.com/gpu.present
+	// and k8s.amazonaws.com/accelerator, and defaults DiskGiB to 200 and DevicePlugin to NVIDIAPlugin. Omitted, it has none of those.
+	GPU bool
+	// DevicePlugin says who offers NVIDIA's GPUs to pods. Bottlerocket does that itself. Omitted on AL2023 without GPU,
+	// a new group of such types is refused, unless a HelmAddon installs NVIDIA's chart.
+	DevicePlugin DevicePlugin
 	// OS is AL2023 if omitted. A change replaces the group.
 	OS OS
+	// Version keeps the nodes on a Kubernetes version while the control plane goes one ahead. Until it catches up, a change
+	// that rolls or replaces the nodes is refused, and so is the cluster's next upgrade. Omitted, they follow the cluster.
+	Version string
 	// ReleaseVersion pins the image, such as "1.35.0-20260120", or for Bottlerocket "1.61.0-8ef015e0".
 	// Raise it with a change of disk, security groups or tags, which takes the newest. Omitted, nodes get the newest at creation and with each Kubernetes version.
 	ReleaseVersion string
@@ -36,10 +47,38 @@ type NodeGroup struct {
 	// UserData is for AL2023 a script, a #cloud-config, a NodeConfig or a MIME archive of those, and for
 	// Bottlerocket settings in TOML. It wins over Kubelet, and a change rolls the nodes. Omitted, there is none.
 	UserData pulumi.StringInput
+	// NodeConfig is one for AL2023, in YAML, beside a script in UserData. It wins over Kubelet, and a change rolls the nodes. Omitted, there is none.
+	NodeConfig pulumi.StringInput
 	// Kubelet tunes the nodes' kubelet. A change rolls the nodes. Omitted, the image's settings apply.
 	Kubelet Kubelet
 	// DiskGiB sizes the encrypted gp3 disk that holds images and pods. A change rolls the nodes. Omitted, it is 50.
 	DiskGiB int
+	// Disks are more volumes by device, such as "/dev/xvdc", for UserData to mount. An entry for RootDevice, or on Bottlerocket
+	// for "/dev/xvdb", tunes the disk that is there. A change rolls the nodes. Omitted, there are no others.
+	Disks map[string]Disk
+	// Metadata opens the metadata service. A change rolls the nodes. Omitted, pods cannot reach it.
+	Metadata Metadata
+	// DetailedMonitoring has EC2 report each minute, at a price. A change rolls the nodes. Omitted, it reports every five.
+	DetailedMonitoring bool
+	// Tags add to the cluster's and win over them, on the group, its template, instances, volumes and interfaces; with Adopt or
+	// LaunchTemplate, on the group alone. Otherwise a change rolls the nodes. Omitted, the cluster's go on all but the interfaces.
+	Tags pulumi.StringMap
+	// LaunchTemplate is one of your own, in place of the fields from Image to DetailedMonitoring and of SecurityGroupIDs.
+	// Adding or removing it replaces the group. Omitted, one is made, except for an adopted group.
+	LaunchTemplate *LaunchTemplate
+
+	// RoleARN is an existing role with the rights that a node needs. A change replaces the group. Omitted, it is the role that groups share.
+	RoleARN pulumi.StringInput
+	// OwnRole makes a role for this group alone. A change replaces the group. Omitted, it shares one.
+	OwnRole bool
+	// Policies are more managed policies for the role of OwnRole, by ARN or AWS's name. Omitted, it has what the shared role has.
+	Policies pulumi.StringMap
+
+	// Adopt imports the running group called Name, which keeps its nodes, role, subnets and template. A setting that differs
+	// from it is refused, and so is unsetting Adopt. Removing the entry deletes the group. Omitted, a group is created.
+	Adopt bool
+	// Name is the adopted group's name in EKS. Omitted, it is the entry's key.
+	Name string
 
 	// Size is the number of nodes. With MaxSize it is only the number at the start. Omitted, it is MinSize, or else 2;
 	// on a group that is deployed with another fixed size, that is refused.
@@ -48,11 +87,16 @@ type NodeGroup struct {
 	// to MinSize. A MaxSize below the live size is refused, and so are new limits in an update that rolls the nodes.
 	// Omitted, the group has Size nodes; to get there from a deployed range, first deploy both with one value.
 	MinSize, MaxSize int
+	// ScaleFromZero tells Cluster Autoscaler more of the nodes, for while the group has none. Omitted, it knows their CPUs,
+	// memory, GPUs and labels, and starts none for a pod that asks for ephemeral storage.
+	ScaleFromZero *ScaleFromZero
 	// Parked keeps the group with no nodes, whatever its sizes. EKS ends them without regard to disruption budgets,
 	// and an autoscaler can still run one. CoreDNS needs another group. Omitted, the sizes apply.
 	Parked bool
 	// MaxUnavailable or MaxUnavailablePercent is how many nodes an update replaces at once. Omitted, it is one.
 	MaxUnavailable, MaxUnavailablePercent int
+	// After has the keys of groups that must have been created, upgraded or rolled before this one starts. Omitted, it does not wait.
+	After []string
 	// Repair lets EKS replace nodes that it finds unhealthy. Omitted, they stay.
 	Repair bool
 
@@ -60,7 +104,7 @@ type NodeGroup struct {
 	Labels map[string]string
 	// Taints, up to 50, keep away the pods that do not tolerate them, and change as Labels do. Omitted, there are none.
 	Taints []Taint
-	// SubnetIDs places the nodes; a public one must assign public addresses, as those of network.New do not.
+	// SubnetIDs places the nodes; a public one must assign public addresses, as those of network.New do with PublicNodes.
 	// A change replaces the group. Omitted, they use all of the network's private subnets.
 	SubnetIDs pulumi.StringArrayInput
 	// SecurityGroupIDs are up to four more groups. A change rolls the nodes. Omitted, they have only the cluster's own.
@@ -72,39 +116,72 @@ var effectInEKS = map[Effect]string{NoSchedule: "NO_SCHEDULE", PreferNoSchedule:
 // nodeGroup is a NodeGroup after defaults and checks. Its three sizes are all set.
 type nodeGroup struct {
 	NodeGroup
-	key          string
+	key string
+	// version is the Kubernetes that its nodes are to have.
+	version      string
 	amiType      string
 	architecture string
+	nvidia       bool
 	autoscaled   bool
-	change       *check.Change
+	plugin       gpu.Plan
+	disks        []node.Disk
+	// tokens and hops are the options of the metadata service.
+	tokens string
+	hops   int
+	// tags have the cluster's too, and hints are for Cluster Autoscaler.
+	tags, hints pulumi.StringMap
+	policies    role.Managed
+	// roleField is the argument that gave RoleARN.
+	roleField string
+	change    *check.Change
 }
 
-func resolveNodeGroups(f *check.Faults, given map[string]NodeGroup, version string, deployed *check.Deployed) []nodeGroup {
-	if deployed.Entries("NodeGroups", slices.Collect(maps.Keys(given))); len(given) == 0 {
+func (g nodeGroup) field() string { return check.Key("NodeGroups", g.key) }
+
+func (p *plan) resolveNodeGroups(f *check.Faults) {
+	given := p.NodeGroups
+	if p.deployed.Entries("NodeGroups", slices.Collect(maps.Keys(given))); len(given) == 0 {
 		given = map[string]NodeGroup{check.DefaultKey: {}}
 	}
-	var groups []nodeGroup
 	for _, key := range check.Keys(f, "NodeGroups", given) {
-		field := check.Key("NodeGroups", key)
 		g := nodeGroup{NodeGroup: given[key], key: key, change: f.OfChange()}
-		g.resolveImage(f, field, version)
+		field := g.field()
+		p.resolveGroupAdoption(f, &g)
+		g.resolveOwnTemplate(f, field)
+		g.resolveVersion(f, field, p.Version)
+		g.resolveImage(f, field)
 		g.resolveUserData(f, field)
-		g.noteSizes(deployed, field)
+		g.noteSizes(&p.deployed, field)
 		if g.resolveSizes(f, field); g.Parked {
 			// EKS takes no lower maximum.
 			g.MinSize, g.Size, g.MaxSize, g.autoscaled = 0, 0, 1, false
 		}
 		g.checkRollout(f, field)
 		g.Labels = node.Labels(f, g.change, field+".Labels", g.Labels, nodeKey, labelInEKS)
-		if g.Taints = node.Taints(f, field+".Taints", g.Taints, nil, nodeKey); len(g.Taints) > 50 {
+		g.Taints = node.Taints(f, field+".Taints", g.Taints, nil, nodeKey)
+		if g.resolveGPU(f, field); len(g.Taints) > 50 {
 			f.Add(field+".Taints", "has %d entries; EKS allows 50", len(g.Taints))
 		}
-		g.DiskGiB = node.DiskGiB(f, field+".DiskGiB", g.DiskGiB)
+		g.resolveMachine(f, field)
+		g.resolveHints(f, field, given[key])
+		g.resolveTags(f, field, p.Tags)
 		g.SubnetIDs = node.IDs(f, field+".SubnetIDs", g.SubnetIDs, "subnet", 1, 16)
 		g.SecurityGroupIDs = node.IDs(f, field+".SecurityGroupIDs", g.SecurityGroupIDs, "sg", 0, 4)
-		groups = append(groups, g)
+		p.groups = append(p.groups, g)
 	}
-	return groups
+	p.groups = inTurn(f, p.groups)
+}
+
+// maxTags leaves room for the five that EKS puts on an instance.
+const maxTags = check.MaxTags - 5
+
+func (g *nodeGroup) resolveTags(f *check.Faults, field string, inherited pulumi.StringMap) {
+	g.Tags, g.tags = f.Tags(field+".Tags", g.Tags), pulumi.StringMap{}
+	maps.Copy(g.tags, inherited)
+	maps.Copy(g.tags, g.Tags)
+	if count := len(g.tags) + len(g.hints); count > maxTags && count > max(len(inherited), len(g.Tags)) {
+		f.Add(field+".Tags", "come to %d with the cluster's and those of ScaleFromZero; keep to %d, since AWS allows %d and some are added", count, maxTags, check.MaxTags)
+	}
 }
 
 const defaultSize = 2

@@ -4,86 +4,50 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	awseks "github.com/pulumi/pulumi-aws/sdk/v6/go/aws/eks"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"example.com/ekskit/components/ekscluster/internal/live"
 	"example.com/ekskit/components/internal/check"
-	"example.com/ekskit/components/internal/cluster"
 	"example.com/ekskit/components/internal/eks"
 	"example.com/ekskit/components/internal/naming"
 	"example.com/ekskit/components/internal/output"
-	"example.com/ekskit/components/internal/policy"
-	"example.com/ekskit/components/internal/rename"
 	"example.com/ekskit/components/internal/role"
 )
 
+// plannedGroup is a group whose role and template have been registered.
 type plannedGroup struct {
-	key, name string
-	change    *check.Change
-	args      *awseks.NodeGroupArgs
-	opts      []pulumi.ResourceOption
-	update    *eks.Update
+	nodeGroup
+	name string
+	role *role.Role
+	// template is nil for an adopted group that has none.
+	template *templateVersion
+	// size is read once, for an autoscaled group.
+	size func() (live.Size, error)
 }
 
 func (b *builder) nodeGroups(after []pulumi.Resource) ([]pulumi.Resource, error) {
-	role, err := b.role("-node-role", role.Spec{
-		Trust:   b.info.Partition.ApplyT(policy.TrustEC2).(pulumi.StringOutput),
-		Managed: b.nodePolicies,
-	})
+	shared, err := b.sharedNodeRole()
 	if err != nil {
 		return nil, err
 	}
-	b.component.NodeRoleARN = role.ARN
-	roleARN := role.ARN.ApplyT(b.refuseAsPrincipal).(pulumi.StringOutput)
-
 	var planned []plannedGroup
 	var sizesAreSafe []pulumi.ResourceOption
-	for _, g := range b.groups {
-		name := b.name + "-nodes-" + g.key
-		template, err := b.launchTemplate(name, g)
+	for _, group := range b.groups {
+		g, err := b.planGroup(group, shared)
 		if err != nil {
 			return nil, err
-		}
-		b.checkSite(g)
-		args := g.args(template)
-		if g.Spot {
-			// On demand, the order says which type EKS tries first.
-			if args.InstanceTypes, err = b.inFirstOrder(name+"-types", g.InstanceTypes); err != nil {
-				return nil, err
-			}
-		}
-		args.ClusterName, args.NodeRoleArn, args.Tags = b.cluster.Name, roleARN, b.tags()
-		if g.Image == nil {
-			// The cluster's output, so that nodes move after the control plane has.
-			args.Version = b.cluster.Version
-		}
-		if args.SubnetIds == nil {
-			args.SubnetIds = b.network.PrivateSubnetIDs
-		}
-		update, err := eks.WatchUpdate(b.faults, name, desiredSizePath)
-		if err != nil {
-			return nil, err
-		}
-		opts := []pulumi.ResourceOption{
-			b.parent(), pulumi.DependsOn(slices.Concat(after, role.Ready)), b.required.Holds(),
-			update.Option, pulumi.Timeouts(&pulumi.CustomTimeouts{Update: rollTimeout}),
 		}
 		if g.autoscaled {
-			sizing, err := b.leaveSizeToAutoscaler(name, g, args, template, after)
-			if err != nil {
-				return nil, err
-			}
-			opts = append(opts, sizing)
-			sizesAreSafe = append(sizesAreSafe, eks.Check(func() error {
-				_, err := output.Await[any](b.ctx.Context(), args.ScalingConfig)
+			g.size = b.sizeAfter(g, after)
+			sizesAreSafe = append(sizesAreSafe, output.Hold(func() error {
+				_, err := g.size()
 				return err
-			}).Holds())
+			}))
 		}
-		planned = append(planned, plannedGroup{g.key, name, g.change, args, opts, update})
+		planned = append(planned, g)
 	}
 	// Limits that the live size refuses must not pass for deployed ones in the next update.
 	nothingLost, err := b.deployed.Record(b.faults, b.component, sizesAreSafe...)
@@ -93,18 +57,121 @@ func (b *builder) nodeGroups(after []pulumi.Resource) ([]pulumi.Resource, error)
 
 	var groups []pulumi.Resource
 	var made []madeGroup
+	turns := map[string]turn{}
 	for _, g := range planned {
-		group, err := check.Guarded(g.change, g.name, func(sound pulumi.ResourceOption) (*awseks.NodeGroup, error) {
-			return awseks.NewNodeGroup(b.ctx, g.name, g.args, append(g.opts, nothingLost, sound)...)
-		})
+		earlier := turnsOf(g.After, turns)
+		if g.autoscaled && len(g.After) > 0 {
+			// An autoscaler goes on while the earlier groups roll.
+			g.size = b.sizeAfter(g, earlier.groups)
+		}
+		watched, err := b.createGroup(g, pulumi.DependsOn(slices.Concat(after, g.role.Ready, earlier.groups)), nothingLost, b.awaitTurn(g, earlier))
 		if err != nil {
 			return nil, err
 		}
-		watched := b.watchGroup(g.key, group, g.update)
-		groups, made, b.rolls = append(groups, group), append(made, watched), append(b.rolls, b.checkRoll(watched))
+		rolled := b.checkRoll(watched)
+		turns[g.key] = turn{[]pulumi.Resource{watched.NodeGroup}, eks.AllChecks(rolled, earlier.done)}
+		groups, made, b.rolls = append(groups, watched.NodeGroup), append(made, watched), append(b.rolls, rolled)
 	}
 	b.require(b.checkGroups(made))
 	return groups, nil
+}
+
+func (b *builder) planGroup(group nodeGroup, shared *role.Role) (g plannedGroup, err error) {
+	g = plannedGroup{nodeGroup: group, name: b.name + "-nodes-" + group.key}
+	if g.role, err = b.groupRole(group, shared); err != nil {
+		return g, err
+	}
+	if g.template, err = b.launchTemplate(g.name, group); err != nil {
+		return g, err
+	}
+	if g.Adopt {
+		// It runs as it is, whatever a new group would be refused for.
+		g.SubnetIDs = b.adoptedSubnets(group)
+		return g, nil
+	}
+	b.checkSite(group)
+	g.change.Later(func() error { return g.plugin.Check(b.site) })
+	g.change.Later(func() error { return b.site.Restores(group.field()+".Disks", group.disks) })
+	if g.SubnetIDs == nil {
+		g.SubnetIDs = b.network.PrivateSubnetIDs
+	}
+	return g, nil
+}
+
+func (b *builder) createGroup(g plannedGroup, opts ...pulumi.ResourceOption) (made madeGroup, err error) {
+	args := g.args()
+	args.ClusterName, args.NodeRoleArn, args.Tags = b.cluster.Name, g.role.ARN.ApplyT(b.refuseAsPrincipal).(pulumi.StringOutput), b.groupTags(g.nodeGroup)
+	if g.Version != "" {
+		args.Version, opts = pulumi.String(g.Version), append(opts, b.keepPin(g))
+	} else if !g.ownImage() {
+		// The cluster's output, so that nodes move after the control plane has.
+		args.Version = b.cluster.Version
+	}
+	if g.Adopt {
+		opts = append(opts, b.adoptGroup(g.nodeGroup, args))
+	} else if g.Spot {
+		// On demand, the order says which type EKS tries first.
+		if args.InstanceTypes, err = b.inFirstOrder(g.name+"-types", g.InstanceTypes); err != nil {
+			return made, err
+		}
+	}
+	if g.autoscaled {
+		sizing, err := b.leaveSizeToAutoscaler(g, args)
+		if err != nil {
+			return made, err
+		}
+		opts = append(opts, sizing)
+	}
+	update, err := eks.WatchUpdate(b.faults, g.name, desiredSizePath)
+	if err != nil {
+		return made, err
+	}
+	opts = append(opts, b.parent(), b.required.Holds(), b.inAccount(g.roleField, g.RoleARN),
+		update.Option, pulumi.Timeouts(&pulumi.CustomTimeouts{Update: rollTimeout}))
+	group, err := check.Guarded(g.change, g.name, func(sound pulumi.ResourceOption) (*awseks.NodeGroup, error) {
+		return awseks.NewNodeGroup(b.ctx, g.name, args, append(opts, sound)...)
+	})
+	if err != nil {
+		return made, err
+	}
+	b.component.NodeGroups[g.key] = g.outputs(group)
+	return b.watchGroup(g.key, group, update), nil
+}
+
+func (g plannedGroup) outputs(group *awseks.NodeGroup) NodeGroupOutputs {
+	template := pulumi.String("").ToStringOutput()
+	if g.template != nil {
+		template = g.template.id
+	}
+	return NodeGroupOutputs{
+		Name: group.NodeGroupName, ARN: group.Arn, RoleARN: g.role.ARN, RoleName: g.role.Name, LaunchTemplateID: template,
+		// The state of a group whose creation failed has none, and the SDK's Index would panic.
+		AutoScalingGroupName: group.Resources.ApplyT(func(all []awseks.NodeGroupResource) string {
+			if len(all) == 0 || len(all[0].AutoscalingGroups) == 0 {
+				return ""
+			}
+			return check.OrZero(all[0].AutoscalingGroups[0].Name)
+		}).(pulumi.StringOutput),
+	}
+}
+
+// groupTags is nil when there are none, as [builder.tags] is.
+func (b *builder) groupTags(g nodeGroup) pulumi.StringMapInput {
+	tags := maps.Clone(g.tags)
+	maps.Copy(tags, g.hints)
+	switch {
+	case g.Adopt:
+		tags[live.AdoptedTag] = pulumi.Sprintf("%s %s", b.owner, inTag(g.key))
+	case g.LaunchTemplate != nil:
+		tags[live.OwnerTag] = b.owner
+	}
+	if g.RoleARN != nil && !g.Adopt {
+		tags[live.GivenRoleTag] = pulumi.String("true")
+	}
+	if len(tags) == 0 {
+		return nil
+	}
+	return tags
 }
 
 // inFirstOrder keeps the order in which a set was first deployed. Sorting would change what is deployed in another order.
@@ -128,16 +195,7 @@ func (b *builder) inFirstOrder(name string, set []string) (pulumi.StringArrayInp
 	}).(pulumi.StringArrayOutput), nil
 }
 
-func (b *builder) refuseAsPrincipal(nodeRoleARN string) (string, error) {
-	for _, p := range b.principals {
-		if arn, ok := output.Literal(p.arn); ok && cluster.IdentityOf(arn) == cluster.IdentityOf(nodeRoleARN) {
-			return "", b.faults.Errorf("Admins or Access", "lists %s, the nodes' role, whose access entry EKS makes itself; remove it", arn)
-		}
-	}
-	return nodeRoleARN, nil
-}
-
-func (g nodeGroup) args(template *ec2.LaunchTemplate) *awseks.NodeGroupArgs {
+func (g plannedGroup) args() *awseks.NodeGroupArgs {
 	args := &awseks.NodeGroupArgs{
 		// A prefix lets a replacement run beside the group that it replaces.
 		NodeGroupNamePrefix: pulumi.String(naming.Prefix(g.key)),
@@ -145,15 +203,14 @@ func (g nodeGroup) args(template *ec2.LaunchTemplate) *awseks.NodeGroupArgs {
 		AmiType:             pulumi.String(g.amiType),
 		InstanceTypes:       pulumi.ToStringArray(g.InstanceTypes),
 		CapacityType:        pulumi.String(g.capacityType()),
-		LaunchTemplate: awseks.NodeGroupLaunchTemplateArgs{
-			Id:      template.ID(),
-			Version: template.LatestVersion.ApplyT(strconv.Itoa).(pulumi.StringOutput),
-		},
 		ScalingConfig: awseks.NodeGroupScalingConfigArgs{
 			MinSize: pulumi.Int(g.MinSize), DesiredSize: pulumi.Int(g.Size), MaxSize: pulumi.Int(g.MaxSize),
 		},
 		UpdateConfig:     awseks.NodeGroupUpdateConfigArgs{MaxUnavailable: pulumi.Int(cmp.Or(g.MaxUnavailable, 1))},
 		NodeRepairConfig: awseks.NodeGroupNodeRepairConfigArgs{Enabled: pulumi.Bool(g.Repair)},
+	}
+	if g.template != nil {
+		args.LaunchTemplate = awseks.NodeGroupLaunchTemplateArgs{Id: g.template.id, Version: g.template.version}
 	}
 	if g.MaxUnavailablePercent != 0 {
 		args.UpdateConfig = awseks.NodeGroupUpdateConfigArgs{MaxUnavailablePercentage: pulumi.Int(g.MaxUnavailablePercent)}
@@ -183,57 +240,4 @@ func (g nodeGroup) capacityType() string {
 		return "SPOT"
 	}
 	return "ON_DEMAND"
-}
-
-func (b *builder) launchTemplate(name string, g nodeGroup) (*ec2.LaunchTemplate, error) {
-	// A node group's own tags do not reach its instances.
-	tags := pulumi.StringMap{"Name": rename.Text(b.faults, b.unguarded, strings.TrimPrefix(name, b.name))}
-	maps.Copy(tags, b.Tags)
-	userData, err := b.userData(name, g)
-	if err != nil {
-		return nil, err
-	}
-	args := &ec2.LaunchTemplateArgs{
-		NamePrefix: pulumi.String(naming.Prefix(name)),
-		// One hop keeps pods away from the node's role.
-		MetadataOptions: ec2.LaunchTemplateMetadataOptionsArgs{
-			HttpEndpoint:            pulumi.String("enabled"),
-			HttpTokens:              pulumi.String("required"),
-			HttpPutResponseHopLimit: pulumi.Int(1),
-		},
-		ImageId:             b.customImage(g),
-		UserData:            userData,
-		BlockDeviceMappings: g.disks(),
-		TagSpecifications: ec2.LaunchTemplateTagSpecificationArray{
-			ec2.LaunchTemplateTagSpecificationArgs{ResourceType: pulumi.String("instance"), Tags: tags},
-			ec2.LaunchTemplateTagSpecificationArgs{ResourceType: pulumi.String("volume"), Tags: tags},
-		},
-		Tags: b.tags(),
-	}
-	if g.SecurityGroupIDs != nil {
-		// EKS adds the cluster's group only to templates that name none. Webhooks and joining depend on it.
-		args.VpcSecurityGroupIds = pulumi.All(b.nodeSecurityGroupID(), g.SecurityGroupIDs).ApplyT(func(values []any) []string {
-			return slices.Compact(slices.Sorted(slices.Values(append([]string{values[0].(string)}, values[1].([]string)...))))
-		}).(pulumi.StringArrayOutput)
-	}
-	return ec2.NewLaunchTemplate(b.ctx, name, args, b.parent(), naming.KeepPrefix())
-}
-
-func (g nodeGroup) disks() ec2.LaunchTemplateBlockDeviceMappingArray {
-	disk := func(device string, size pulumi.IntPtrInput) ec2.LaunchTemplateBlockDeviceMappingArgs {
-		return ec2.LaunchTemplateBlockDeviceMappingArgs{
-			DeviceName: pulumi.String(device),
-			Ebs: ec2.LaunchTemplateBlockDeviceMappingEbsArgs{
-				VolumeType:          pulumi.String("gp3"),
-				VolumeSize:          size,
-				Encrypted:           pulumi.String("true"),
-				DeleteOnTermination: pulumi.String("true"),
-			},
-		}
-	}
-	if g.OS == Bottlerocket {
-		// Its first disk holds only the system, at the image's own size.
-		return ec2.LaunchTemplateBlockDeviceMappingArray{disk(g.RootDevice, nil), disk("/dev/xvdb", pulumi.Int(g.DiskGiB))}
-	}
-	return ec2.LaunchTemplateBlockDeviceMappingArray{disk(g.RootDevice, pulumi.Int(g.DiskGiB))}
 }

@@ -57,7 +57,7 @@ func TestTheImageFollowsTheInstanceType(t *testing.T) {
 		"g4dn.xlarge": "x86_64_NVIDIA", "p5.48xlarge": "x86_64_NVIDIA", "g5g.xlarge": "ARM_64_NVIDIA", "inf2.xlarge": "x86_64_NEURON",
 	}
 	for instanceType := range want {
-		groups[instanceType] = ekscluster.NodeGroup{InstanceTypes: []string{instanceType}}
+		groups[instanceType] = ekscluster.NodeGroup{InstanceTypes: []string{instanceType}, DevicePlugin: ekscluster.OwnPlugin}
 	}
 	stack := run(t, func(args *ekscluster.Args) { args.NodeGroups = groups })
 	for instanceType, image := range want {

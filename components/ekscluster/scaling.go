@@ -7,12 +7,10 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/eks"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/ekscluster/internal/live"
-	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/naming"
 	"example.com/ekskit/components/internal/output"
 )
@@ -21,15 +19,8 @@ const desiredSizePath, minSizePath, maxSizePath = "scalingConfig.desiredSize", "
 
 // leaveSizeToAutoscaler ignores the group's size, except in an update that has to state one. The provider
 // would take that from the state, which is stale as soon as an autoscaler acts, so it gets the live size.
-func (b *builder) leaveSizeToAutoscaler(name string, g nodeGroup, args *eks.NodeGroupArgs, template *ec2.LaunchTemplate, after []pulumi.Resource) (pulumi.ResourceOption, error) {
-	subnets := args.SubnetIds
-	read := sync.OnceValues(func() (live.Size, error) {
-		// As late as possible: an upgrade of the control plane gives an autoscaler many minutes.
-		for _, resource := range after {
-			peek[pulumi.URN](b.ctx, resource.URN())
-		}
-		return b.readSize(name, g, template, subnets)
-	})
+func (b *builder) leaveSizeToAutoscaler(g plannedGroup, args *eks.NodeGroupArgs) (pulumi.ResourceOption, error) {
+	name, read := g.name, g.size
 	nodes := pulumi.Int(g.Size).ToIntOutput().ApplyT(func(int) (int, error) {
 		size, err := read()
 		return size.Nodes, err
@@ -83,22 +74,57 @@ func (b *builder) sizeTransform() pulumi.ResourceOption {
 	}})
 }
 
-func (b *builder) readSize(name string, g nodeGroup, template *ec2.LaunchTemplate, subnets pulumi.StringArrayInput) (live.Size, error) {
+// sizeAfter reads as late as possible: an upgrade of the control plane gives an autoscaler many minutes.
+func (b *builder) sizeAfter(g plannedGroup, after []pulumi.Resource) func() (live.Size, error) {
+	return sync.OnceValues(func() (live.Size, error) {
+		for _, resource := range after {
+			peek[pulumi.URN](b.ctx, resource.URN())
+		}
+		u, err := b.readGroup(g)
+		size, refusals := live.SizeOf(g.field(), u.wanted, u.cluster, u.running)
+		return size, errors.Join(err, b.refused(refusals))
+	})
+}
+
+// groupUpdate is what a program wants of a group, with the running groups that may be it.
+type groupUpdate struct {
+	cluster string
+	wanted  live.Group
+	running []live.Group
+}
+
+// readGroup waits for the steps of the group's role and template, which the guard cannot.
+func (b *builder) readGroup(g plannedGroup) (groupUpdate, error) {
+	u := groupUpdate{wanted: g.wanted()}
 	c, err := b.change()
 	if c.Cluster == nil || err != nil {
-		return live.Size{Nodes: g.Size}, err
+		return u, err
 	}
-	wanted := live.Group{
-		TemplateID: b.awaitID(template.ID().ToStringOutput()), TemplateName: naming.Prefix(name),
+	u.cluster, u.wanted.RoleARN, u.wanted.SubnetIDs = c.Cluster.Name, b.awaitID(g.role.ARN), b.awaitIDs(g.SubnetIDs)
+	if g.template != nil {
 		// A preview does not know the version of a template that changes.
-		TemplateVersion: b.awaitID(template.LatestVersion.ApplyT(strconv.Itoa).(pulumi.StringOutput)),
-		ReleaseVersion:  g.ReleaseVersion, AMIType: g.amiType, CapacityType: g.capacityType(), InstanceTypes: g.InstanceTypes,
-		SubnetIDs: b.awaitIDs(subnets), MinSize: g.MinSize, Size: g.Size, MaxSize: g.MaxSize,
+		u.wanted.TemplateID, u.wanted.TemplateVersion = b.awaitID(g.template.id), b.awaitID(g.template.version)
 	}
-	if g.Image == nil {
-		wanted.Version = b.Version
+	if g.LaunchTemplate == nil {
+		u.wanted.TemplateName = naming.Prefix(g.name)
+	} else {
+		u.wanted.Owner = c.wanted.Owner
 	}
-	running, err := b.reader.Groups(c.Cluster.Name, naming.Prefix(g.key))
-	size, refusals := live.SizeOf(check.Key("NodeGroups", g.key), wanted, c.Cluster.Name, running)
-	return size, errors.Join(err, b.refused(refusals))
+	u.running, err = b.reader.Groups(u.cluster, u.wanted.Name)
+	return u, err
+}
+
+// wanted has the group's plain values.
+func (g nodeGroup) wanted() live.Group {
+	w := live.Group{
+		Name: naming.Prefix(g.key), Adopted: g.Adopt, ReleaseVersion: g.ReleaseVersion, AMIType: g.amiType, CapacityType: g.capacityType(),
+		InstanceTypes: g.InstanceTypes, MinSize: g.MinSize, Size: g.Size, MaxSize: g.MaxSize,
+	}
+	if g.Adopt {
+		w.Name = g.Name
+	}
+	if !g.ownImage() {
+		w.Version = g.version
+	}
+	return w
 }

@@ -19,6 +19,15 @@ import (
 func (g *nodeGroup) resolveUserData(f *check.Faults, field string) {
 	g.Kubelet = node.Kubelet(f, field+".Kubelet", g.Kubelet)
 	node.Evictions(g.change, field+".Kubelet", g.OS, g.Kubelet)
+	if g.NodeConfig = node.NodeConfig(f, field+".NodeConfig", g.NodeConfig, g.OS); g.NodeConfig != nil {
+		config := g.NodeConfig
+		g.change.Later(func() error {
+			if err := node.Heeded(AL2023, check.Peek(f.Context().Context(), config)); err != nil {
+				return f.Errorf(field+".NodeConfig", "%w", err)
+			}
+			return nil
+		})
+	}
 	g.UserData = f.OptionalString(field+".UserData", g.UserData, func(text string) (string, error) {
 		_, err := node.Boot{Kubelet: g.Kubelet}.UserData(g.OS, text)
 		return text, err
@@ -29,12 +38,15 @@ func (g *nodeGroup) resolveUserData(f *check.Faults, field string) {
 func (b *builder) userData(name string, g nodeGroup) (pulumi.StringPtrInput, error) {
 	boot, own := node.Boot{Kubelet: g.Kubelet}, g.UserData
 	if own == nil {
-		if text, _ := boot.UserData(g.OS, ""); text == "" && g.Image == nil {
+		if text, _ := boot.UserData(g.OS, ""); text == "" && g.Image == nil && g.NodeConfig == nil {
 			return nil, nil
 		}
 		own = pulumi.String("")
 	}
 	inputs := pulumi.StringMap{"own": own}
+	if g.NodeConfig != nil {
+		inputs["config"] = g.NodeConfig
+	}
 	if g.Image != nil {
 		var taints []string
 		for _, t := range g.Taints {
@@ -56,6 +68,7 @@ func (b *builder) userData(name string, g nodeGroup) (pulumi.StringPtrInput, err
 		}
 	}
 	return inputs.ToStringMapOutput().ApplyT(func(known map[string]string) (string, error) {
+		boot.NodeConfig = known["config"]
 		if pods, err := strconv.Atoi(known["pods"]); err == nil {
 			boot.MaxPods = pods
 		}

@@ -160,7 +160,7 @@ func TestBottlerocketsTextKeepsToTheTOMLThatEKSReads(t *testing.T) {
 
 func TestACustomImageIsToldHowToJoin(t *testing.T) {
 	custom := ekscluster.NodeGroup{
-		Image: ownImage, InstanceTypes: []string{"m6i.large", "g5.xlarge"}, Labels: map[string]string{"example.com/tier": "web", "a": "1"},
+		Image: ownImage, InstanceTypes: []string{"m6i.large", "g5.xlarge"}, DevicePlugin: ekscluster.OwnPlugin, Labels: map[string]string{"example.com/tier": "web", "a": "1"},
 		Taints: []ekscluster.Taint{{Key: "CriticalAddonsOnly"}, {Key: "CriticalAddonsOnly", Value: "true", Effect: ekscluster.NoExecute}},
 	}
 	stack := run(t, group(custom))

@@ -73,11 +73,7 @@ func AwaitID(ctx *pulumi.Context, resource pulumi.CustomResource) (id string, ex
 
 // AwaitText waits for an output, and returns "" if it is unknown or unset.
 func AwaitText(ctx *pulumi.Context, resolving pulumi.StringOutput) string {
-	if check.IsUnset(resolving) {
-		return ""
-	}
-	text, _ := output.Peek[string](ctx.Context(), resolving)
-	return text
+	return check.Peek(ctx.Context(), resolving)
 }
 
 // Failed reports whether a status is one that a cluster, node group, add-on or Fargate profile never leaves by itself.

@@ -57,6 +57,9 @@ func (n Boot) al2023(own string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if n.NodeConfig != "" {
+		parts = slices.Insert(parts, 0, partOf(nodeConfigType, n.NodeConfig))
+	}
 	if spec := n.nodeConfigSpec(); len(spec) > 0 {
 		config, err := yaml.Marshal(map[string]any{"apiVersion": nodeConfigVersion, "kind": "NodeConfig", "spec": spec})
 		if err != nil {
@@ -69,7 +72,7 @@ func (n Boot) al2023(own string) (string, error) {
 	}
 
 	// Derived from the text, so that it is the same in each run and cannot be in the text by chance.
-	boundary := "ekskit-" + naming.Hash(own)
+	boundary := "ekskit-" + naming.Hash(own+n.NodeConfig)
 	var archive strings.Builder
 	fmt.Fprintf(&archive, "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=%q\n\n", boundary)
 	for _, p := range parts {

@@ -47,7 +47,7 @@ var kinds = map[string]kind{
 	"group": func(in input, subnets pulumi.StringArrayInput, cluster *ekscluster.Args) *karpenter.Args {
 		cluster.NodeGroups = map[string]ekscluster.NodeGroup{"default": {}, "it": {
 			InstanceTypes: in.types, SubnetIDs: subnets, Labels: in.labels, Taints: in.taints, OS: in.os, Image: optional(in.image),
-			UserData: optional(in.userData), RootDevice: in.root, DiskGiB: in.disk, Kubelet: in.kubelet,
+			UserData: optional(in.userData), RootDevice: in.root, DiskGiB: in.disk, Kubelet: in.kubelet, DevicePlugin: ekscluster.OwnPlugin,
 		}}
 		return nil
 	},

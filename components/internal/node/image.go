@@ -62,7 +62,7 @@ func (i Image) HasRoot(device string) error {
 func (i Image) FitsDisk(system components.OS, gib int) error {
 	device := i.RootDevice
 	if system == components.Bottlerocket {
-		device = "/dev/xvdb"
+		device = bottlerocketData
 	}
 	for _, disk := range i.Disks {
 		if size, _ := strconv.Atoi(disk.EBS["volume_size"] + disk.EBS["volumeSize"]); disk.Device == device && size > gib {

@@ -16,6 +16,8 @@ type Boot struct {
 	// Join is for a custom image, to which EKS adds no settings of its own.
 	Join *Join
 	components.Kubelet
+	// NodeConfig is the user's, for AL2023. It wins over Kubelet, and their other text wins over it.
+	NodeConfig string
 }
 
 // UserData returns what the system reads, with the user's own text, or "" if there is nothing to say.

@@ -8,8 +8,11 @@ const (
 	OwnerTag     = "ekskit:owner"
 	EncryptedTag = "ekskit:encrypted"
 	FargateTag   = "ekskit:fargate"
-	// AdoptedTag marks a cluster whose role and create-only settings are not the library's.
+	// AdoptedTag marks a cluster whose role and create-only settings are not the library's. On a node group
+	// it has the owner's ID, a space and the group's key.
 	AdoptedTag = "ekskit:adopted"
+	// GivenRoleTag marks a cluster or a node group that was created with a role of the user's.
+	GivenRoleTag = "ekskit:given-role"
 	// OwnKeyTag marks a cluster whose key the library made.
 	OwnKeyTag = "ekskit:own-key"
 	// LastingTag has the stack's ID, a space and the component's name, unless the cluster is disposable.
@@ -41,7 +44,12 @@ type Addon struct {
 // Wanted is what the program says. Region is empty, and the network's lists are nil, if a preview does not know them.
 type Wanted struct {
 	Settings
-	Region, KeyARN               string
+	Region, KeyARN string
+	// RoleARN is empty unless the program gives the control plane's role.
+	RoleARN string
+	Groups  []WantedGroup
+	// Components are the component's name and its first one, with which the names of its templates start.
+	Components                   []string
 	AllowReplacement, NodeGroups bool
 	PrivateSubnetIDs, Zones      []string
 	// Logs is nil without a log group to manage.
@@ -68,10 +76,10 @@ type Cluster struct {
 	Settings
 	ARN, Status, RoleARN, AuthenticationMode string
 	// LastsIn and Component are the two parts of LastingTag.
-	LastsIn, Component string
-	Groups             []Group
-	Subnets            map[string]Subnet
-	PolicyChosen       bool
+	LastsIn, Component      string
+	Groups                  []Group
+	Subnets                 map[string]Subnet
+	PolicyChosen, GivenRole bool
 }
 
 // Subnet is where a subnet of the control plane lies.
@@ -79,9 +87,23 @@ type Subnet struct{ VpcID, Zone string }
 
 // Group is a managed node group.
 type Group struct {
-	Name, Status, Version, ReleaseVersion, AMIType, CapacityType string
-	// A program's TemplateName is only the prefix.
-	TemplateID, TemplateName, TemplateVersion string
-	InstanceTypes, SubnetIDs                  []string
-	MinSize, Size, MaxSize                    int
+	// A program's Name, unless it is Adopted, and its TemplateName are only prefixes.
+	Name, Status, Version, ReleaseVersion, AMIType, CapacityType, RoleARN string
+	TemplateID, TemplateName, TemplateVersion                             string
+	// Owner is set on a group that was made with a template of the user's.
+	Owner                    string
+	Adopted                  bool
+	InstanceTypes, SubnetIDs []string
+	MinSize, Size, MaxSize   int
+	Labels, Tags             map[string]string
+	// Taints are written key=value:EFFECT.
+	Taints []string
+}
+
+// WantedGroup is an entry of NodeGroups. Its RoleARN and SubnetIDs are empty unless the program gives them.
+type WantedGroup struct {
+	Group
+	// Key is as a tag can hold it, and RoleField is the argument that gave RoleARN.
+	Field, Key, RoleField        string
+	Pinned, Parked, Bottlerocket bool
 }

@@ -63,7 +63,7 @@ func (r Reader) Read(w Wanted, s *State) (err error) {
 	case c == nil || Replaces(w, *s):
 		return nil
 	case w.Adopted && c.Owner == "":
-		return errors.Join(r.readRetention(w, c), r.readAddons(w, c))
+		return errors.Join(r.readRetention(w, c), r.readAddons(w, c), r.readGroups(w, c))
 	}
 	c.Subnets = map[string]Subnet{}
 	for _, id := range w.lacks(c) {
@@ -71,7 +71,12 @@ func (r Reader) Read(w Wanted, s *State) (err error) {
 			c.Subnets[id] = Subnet{subnet.VpcId, subnet.AvailabilityZone}
 		}
 	}
-	if w.upgrades(c) || w.firstAutoMode(c) || w.firstProfile(c) {
+	return r.readGroups(w, c)
+}
+
+func (r Reader) readGroups(w Wanted, c *Cluster) (err error) {
+	takesOver := slices.ContainsFunc(w.Groups, func(g WantedGroup) bool { return g.Adopted || g.RoleARN != "" })
+	if takesOver || w.upgrades(c) || w.firstAutoMode(c) || w.firstProfile(c) {
 		c.Groups, err = r.Groups(c.Name, "")
 	}
 	return err
@@ -96,7 +101,7 @@ func (r Reader) describe(name string) (*Cluster, error) {
 	return &Cluster{
 		ARN: found.Arn, Status: found.Status, RoleARN: found.RoleArn, AuthenticationMode: first(found.AccessConfigs).AuthenticationMode,
 		LastsIn: stack, Component: component,
-		PolicyChosen: found.Tags[NetworkPolicyTag] != "",
+		PolicyChosen: found.Tags[NetworkPolicyTag] != "", GivenRole: found.Tags[GivenRoleTag] != "",
 		Settings: Settings{
 			Name: found.Name, Version: found.Version, Support: first(found.UpgradePolicies).SupportType, LogTypes: found.EnabledClusterLogTypes,
 			Owner: found.Tags[OwnerTag], Adopted: found.Tags[AdoptedTag] != "", Fargate: found.Tags[FargateTag] != "",
@@ -126,7 +131,12 @@ func (r Reader) Group(cluster, name string) (*Group, error) {
 		return nil, err
 	}
 	scaling, template := first(g.ScalingConfigs), first(g.LaunchTemplates)
+	var taints []string
+	for _, t := range g.Taints {
+		taints = append(taints, t.Key+"="+t.Value+":"+t.Effect)
+	}
 	return &Group{
+		RoleARN: g.NodeRoleArn, Owner: g.Tags[OwnerTag], Adopted: g.Tags[AdoptedTag] != "", Labels: g.Labels, Tags: g.Tags, Taints: taints,
 		Name: name, Status: g.Status, Version: g.Version, ReleaseVersion: g.ReleaseVersion, AMIType: g.AmiType, CapacityType: g.CapacityType,
 		TemplateID: template.Id, TemplateName: template.Name, TemplateVersion: template.Version,
 		InstanceTypes: g.InstanceTypes, SubnetIDs: g.SubnetIds, MinSize: scaling.MinSize, Size: scaling.DesiredSize, MaxSize: scaling.MaxSize,

@@ -21,7 +21,7 @@ type decision struct {
 }
 
 // rules judge an update that keeps a running cluster. A new refusal is one more of these.
-var rules = []func(*decision, Wanted, *Cluster){oneMinorUp, nodesAreLevel, autoModeStays, groupsStay, keyStays, sameSubnets, sameNodeRole, endpointStaysClosed}
+var rules = []func(*decision, Wanted, *Cluster){oneMinorUp, nodesAreLevel, autoModeStays, groupsStay, keyStays, rolesStay, sameSubnets, sameNodeRole, endpointStaysClosed}
 
 // Refusals lists all that speaks against an update.
 func Refusals(w Wanted, s State) []Refusal {
@@ -42,7 +42,7 @@ func Refusals(w Wanted, s State) []Refusal {
 			rule(d, w, s.Cluster)
 		}
 	}
-	return slices.Concat(d.refusals, adoption, logsStay(w, s.LogGroup))
+	return slices.Concat(d.refusals, adoption, groupAdoptions(w, s.Cluster), logsStay(w, s.LogGroup))
 }
 
 // Replaces reports whether the update needs a new cluster, and may make one.
@@ -80,8 +80,12 @@ func replacementCauses(w Wanted, s State) *decision {
 	} else if c.ServiceCIDR != "" && w.ServiceCIDR != "" && c.ServiceCIDR != w.ServiceCIDR {
 		d.replacement("ServiceCIDR", "is %s but the cluster has %s", w.ServiceCIDR, c.ServiceCIDR)
 	}
+	given := w.RoleARN != "" || c.GivenRole && !w.Adopted
+	if given && w.RoleARN != c.RoleARN {
+		d.replacement("ClusterRoleARN", "would not be %s, which the cluster has", c.RoleARN)
+	}
 	// A transform may have given the role its path, so the argument must have changed too.
-	if !w.Adopted && c.RolePath != w.RolePath && (w.AllowReplacement || s.RolePath != w.RolePath) {
+	if !w.Adopted && !given && c.RolePath != w.RolePath && (w.AllowReplacement || s.RolePath != w.RolePath) {
 		d.replacement("Roles.Path", "is %q but the cluster's role has the path %q", w.RolePath, c.RolePath)
 	}
 	if c.Adopted && !w.Adopted {
@@ -98,6 +102,21 @@ func keyStays(d *decision, w Wanted, c *Cluster) {
 	if c.OwnKey && w.Encrypted && !w.OwnKey {
 		d.refuse("Encryption.KeyARN", "is set, so the key that was made for the cluster would be deleted, even if it is that one; remove KeyARN. "+
 			"To manage the key yourself, take it out of the state with `pulumi state delete`, and remove the cluster's tag %s", OwnKeyTag)
+	}
+}
+
+// rolesStay refuses a role's own ARN as an existing one, which would take it out of the program while it is in use.
+func rolesStay(d *decision, w Wanted, c *Cluster) {
+	const deleted = "is %s, which was made for the cluster and would be deleted; remove it. If the stack's state has no such role, " +
+		"or no longer after `pulumi state delete`, give %s the tag %s=true"
+	if w.owns(c) && !w.Adopted && !c.GivenRole && w.RoleARN != "" && w.RoleARN == c.RoleARN {
+		d.refuse("ClusterRoleARN", deleted, c.RoleARN, "the cluster", GivenRoleTag)
+	}
+	for _, wanted := range w.Groups {
+		i := slices.IndexFunc(c.Groups, func(g Group) bool { return g.RoleARN == wanted.RoleARN && g.Tags[GivenRoleTag] == "" && w.made(c, g) })
+		if i >= 0 && wanted.RoleARN != "" && !wanted.Adopted {
+			d.refuse(wanted.RoleField, deleted, wanted.RoleARN, "the node group "+c.Groups[i].Name, GivenRoleTag)
+		}
 	}
 }
 
@@ -134,7 +153,9 @@ func (w Wanted) upgrades(c *Cluster) bool { return Behind(c.Version, w.Version) 
 func oneMinorUp(d *decision, w Wanted, c *Cluster) {
 	if Behind(w.Version, c.Version) {
 		d.refuse("Version", "is %q but the cluster runs %s, and an update cannot downgrade it; set Version to %[2]q. "+
-			"If the cluster was upgraded outside this stack, then run `pulumi up --refresh`", w.Version, c.Version)
+			"If the cluster was upgraded outside this stack, then run `pulumi up --refresh`. EKS itself can roll back one minor version within 7 days of an upgrade: "+
+			"take the node groups back first, run `aws eks update-cluster-version --name %[3]s --kubernetes-version 1.%[4]d`, and then `pulumi up --refresh` with that Version",
+			w.Version, c.Version, c.Name, minorOf(c.Version)-1)
 	}
 	var steps []string
 	for minor := minorOf(c.Version) + 1; w.upgrades(c) && minor <= minorOf(w.Version); minor++ {
@@ -149,6 +170,13 @@ func oneMinorUp(d *decision, w Wanted, c *Cluster) {
 // nodesAreLevel counts every managed group, whoever made it, as EKS does.
 func nodesAreLevel(d *decision, w Wanted, c *Cluster) {
 	var behind []string
+	for _, pinned := range w.Groups {
+		if w.upgrades(c) && pinned.Pinned && Behind(pinned.Version, c.Version) {
+			d.refuse("Version", "is %q, but %s.Version keeps that group on %s, and EKS upgrades a cluster only when its groups have its version; "+
+				"first run `pulumi up` with both at %q", w.Version, pinned.Field, pinned.Version, c.Version)
+			return
+		}
+	}
 	for _, group := range c.Groups {
 		if w.upgrades(c) && Behind(group.Version, c.Version) {
 			behind = append(behind, group.Name+" on "+group.Version)

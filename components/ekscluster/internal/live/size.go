@@ -18,7 +18,7 @@ type Size struct {
 // SizeOf keeps the live size of the group that field asks for. A name's prefix may match the groups of
 // other keys, so they go by their templates. An interrupted replacement leaves two with the same.
 func SizeOf(field string, w Group, cluster string, running []Group) (Size, []Refusal) {
-	running = slices.DeleteFunc(slices.Clone(running), func(g Group) bool { return !w.succeeds(g) })
+	running = w.among(running)
 	if len(running) == 0 {
 		return Size{Nodes: w.Size}, nil
 	}
@@ -43,15 +43,40 @@ func SizeOf(field string, w Group, cluster string, running []Group) (Size, []Ref
 	return size, d.refusals
 }
 
-// succeeds also knows a group whose template is being replaced. The provider's suffix has no dash, unlike a longer key.
-func (w Group) succeeds(g Group) bool {
-	suffix, sameKey := strings.CutPrefix(g.TemplateName, w.TemplateName)
-	return g.TemplateID != "" && g.TemplateID == w.TemplateID || w.TemplateName != "" && sameKey && !strings.Contains(suffix, "-")
+func (w Group) among(running []Group) []Group {
+	return slices.DeleteFunc(slices.Clone(running), func(g Group) bool { return !w.succeeds(g) })
 }
 
+// Disturbs reports whether the update takes running nodes away.
+func Disturbs(w Group, running []Group) bool {
+	return slices.ContainsFunc(w.among(running), func(g Group) bool { return w.replaces(g) || w.rolls(g) })
+}
+
+// succeeds also knows a group whose template is being replaced. The provider's suffix has no dash, unlike a longer key.
+func (w Group) succeeds(g Group) bool {
+	switch {
+	case w.Adopted || g.Adopted:
+		return w.Name == g.Name
+	case w.Owner != "" || g.Owner != "":
+		// A template of the user's tells nothing, since groups may share it.
+		return generated(g.Name, w.Name) && g.TemplateID != ""
+	}
+	return g.TemplateID != "" && g.TemplateID == w.TemplateID || generated(g.TemplateName, w.TemplateName)
+}
+
+func generated(name, prefix string) bool {
+	suffix, has := strings.CutPrefix(name, prefix)
+	return prefix != "" && has && !strings.Contains(suffix, "-")
+}
+
+// replaces is never true of an adopted group, for which the guard refuses that.
 func (w Group) replaces(g Group) bool {
+	if w.Adopted {
+		return false
+	}
 	sameTypes := slices.Equal(g.InstanceTypes, w.InstanceTypes) || w.CapacityType == "SPOT" && sameSet(g.InstanceTypes, w.InstanceTypes)
-	return g.TemplateID != w.TemplateID || g.AMIType != w.AMIType || g.CapacityType != w.CapacityType || !sameTypes || !sameSet(g.SubnetIDs, w.SubnetIDs)
+	return g.TemplateID != w.TemplateID || g.AMIType != w.AMIType || g.CapacityType != w.CapacityType || !sameTypes || !sameSet(g.SubnetIDs, w.SubnetIDs) ||
+		g.RoleARN != "" && g.RoleARN != w.RoleARN
 }
 
 // rolls passes over what the program leaves to EKS.

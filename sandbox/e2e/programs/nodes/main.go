@@ -33,7 +33,7 @@ func main() {
 			NodeGroups: map[string]ekscluster.NodeGroup{
 				"rocket": rocket,
 				"gpu": {
-					InstanceTypes: []string{"g5.xlarge"}, Size: 1, Taints: []ekscluster.Taint{{Key: "nvidia.com/gpu"}},
+					InstanceTypes: []string{"g5.xlarge"}, Size: 1, GPU: true,
 					UserData: pulumi.ToSecret(pulumi.String("#!/bin/bash\necho licence-key\n")).(pulumi.StringOutput),
 				},
 			},

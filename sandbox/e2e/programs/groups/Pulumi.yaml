@@ -1,0 +1,2 @@
+name: groups
+runtime: go
