@@ -1,6 +1,10 @@
 package components
 
-import "github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+import (
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+)
 
 // Identity is a Kubernetes service account that can act as an IAM role.
 type Identity interface {
@@ -48,4 +52,7 @@ type RoleOptions struct {
 	PermissionsBoundary pulumi.StringInput
 	// Path is the role's IAM path, such as "/platform/". Omitted, it is "/". A change replaces the role.
 	Path string
+	// MaxSessionDuration, in whole seconds from 1 to 12 hours, is the longest session that a caller may ask for.
+	// Omitted, it is an hour.
+	MaxSessionDuration time.Duration
 }

@@ -26,6 +26,9 @@ type Args struct {
 	// AllowWildcards lets namespaces and account names hold * and ?. No ServiceAccount is created for a pattern,
 	// and one that matches every account of a cluster is always refused. Omitted, every pattern is refused.
 	AllowWildcards bool
+	// OtherTrust is a trust policy in JSON whose statements are added to those for the accounts, to let in
+	// a principal that is no service account. Omitted, only the accounts are trusted.
+	OtherTrust pulumi.StringInput
 
 	// Policies are presets and statements, which become inline policies named by their keys. Omitted, there are none.
 	Policies map[string]policies.Policy
@@ -37,7 +40,10 @@ type Args struct {
 
 	// RoleName is the role's name in IAM. Omitted, a unique one is made from the component's name.
 	RoleName string
-	// Role sets the permissions boundary and path. Omitted fields follow the cluster's.
+	// Adopt takes over the running role called RoleName, with its ServiceAccounts. The preview refuses whatever that
+	// would change, and while it is set, removing the component leaves them all. Omitted, they are created.
+	Adopt bool
+	// Role sets the permissions boundary, the path and the session length. Omitted fields follow the cluster's.
 	Role components.RoleOptions
 	// Tags go on the role. Omitted, it has none of yours.
 	Tags pulumi.StringMap
@@ -65,6 +71,8 @@ func (args Args) shared() role.AccountArgs {
 		AllowWildcards: args.AllowWildcards,
 		Rights:         role.Rights{Policies: policy.Definitions(args.Policies), ManagedPolicies: args.ManagedPolicies, InlinePolicies: args.InlinePolicies},
 		RoleName:       args.RoleName,
+		Adopt:          args.Adopt,
+		OtherTrust:     args.OtherTrust,
 		Role:           args.Role,
 		Tags:           args.Tags,
 	}

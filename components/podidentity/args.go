@@ -23,6 +23,9 @@ type Args struct {
 	// OtherAccounts act as the role too. Keep the keys stable: they name the associations and the
 	// ServiceAccount resources. Omitted, only the one account does.
 	OtherAccounts map[string]Account
+	// OtherTrust is a trust policy in JSON whose statements are added to those for the accounts, to let in
+	// a principal that is no service account. Omitted, only the accounts are trusted.
+	OtherTrust pulumi.StringInput
 
 	// Policies are presets and statements, which become inline policies named by their keys. Omitted, there are none.
 	Policies map[string]policies.Policy
@@ -34,7 +37,10 @@ type Args struct {
 
 	// RoleName is the role's name in IAM. Omitted, a unique one is made from the component's name.
 	RoleName string
-	// Role sets the permissions boundary and path. Omitted fields follow the cluster's.
+	// Adopt takes over the running role called RoleName, with its associations and ServiceAccounts. The preview refuses whatever that
+	// would change, and while it is set, removing the component leaves them all. Omitted, they are created.
+	Adopt bool
+	// Role sets the permissions boundary, the path and the session length. Omitted fields follow the cluster's.
 	Role components.RoleOptions
 	// Tags go on the role and its associations. Omitted, they have none of yours.
 	Tags pulumi.StringMap
@@ -63,6 +69,8 @@ func (args Args) shared() role.AccountArgs {
 		OtherAccounts: others,
 		Rights:        role.Rights{Policies: policy.Definitions(args.Policies), ManagedPolicies: args.ManagedPolicies, InlinePolicies: args.InlinePolicies},
 		RoleName:      args.RoleName,
+		Adopt:         args.Adopt,
+		OtherTrust:    args.OtherTrust,
 		Role:          args.Role,
 		Tags:          args.Tags,
 	}

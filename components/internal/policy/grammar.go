@@ -26,8 +26,25 @@ var (
 	}
 )
 
+// ValidTrust is [Valid] for a trust policy, whose statements name principals in place of resources.
+func ValidTrust(document string) (string, error) {
+	return valid(document, func(statement map[string]any, sids map[string]bool) error {
+		if principals, _ := statement["Principal"].(map[string]any); len(principals) == 0 {
+			return errors.New(`has no "Principal" such as {"AWS": "<ARN>"}; name whom it trusts`)
+		}
+		if statement["Resource"] != nil || statement["NotResource"] != nil {
+			return errors.New("names a resource, which a trust policy cannot; remove it")
+		}
+		delete(statement, "Principal")
+		statement["Resource"] = "*"
+		return validStatement(statement, sids)
+	})
+}
+
 // Valid accepts a user's document if it follows IAM's grammar for a role's policy. It does not know services' actions or keys.
-func Valid(document string) (string, error) {
+func Valid(document string) (string, error) { return valid(document, validStatement) }
+
+func valid(document string, checkStatement func(statement map[string]any, sids map[string]bool) error) (string, error) {
 	// The AWS provider refuses leading white space, which a Go raw string often has.
 	document = strings.TrimSpace(document)
 	var parsed map[string]any
@@ -50,7 +67,7 @@ func Valid(document string) (string, error) {
 	sids := map[string]bool{}
 	for i, statement := range statements {
 		fields, _ := statement.(map[string]any)
-		if err := validStatement(fields, sids); err != nil {
+		if err := checkStatement(fields, sids); err != nil {
 			return "", fmt.Errorf("in its statement %d %w", i+1, err)
 		}
 	}

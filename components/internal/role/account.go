@@ -8,7 +8,6 @@ import (
 	"example.com/ekskit/components"
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/cluster"
-	"example.com/ekskit/components/internal/kube"
 	"example.com/ekskit/components/internal/ledger"
 	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/rename"
@@ -55,7 +54,11 @@ func (p AccountPlan) Create(f *check.Faults, component pulumi.ComponentResource,
 	if err := ctx.RegisterComponentResource(token, name, component, opts...); err != nil {
 		return Bound{}, err
 	}
-	spec.Trust = p.trustPolicy(f)
+	accountsTrust := p.trustPolicy(f)
+	spec.Trust = p.withOtherTrust(accountsTrust)
+	if p.adopt {
+		spec.adoption = &adoption{faults: f, plan: p, accountsTrust: accountsTrust}
+	}
 	role, err := New(ctx, name+"-role", spec, component)
 	if err != nil {
 		return Bound{}, err
@@ -74,7 +77,7 @@ func (p AccountPlan) Create(f *check.Faults, component pulumi.ComponentResource,
 		}
 		if p.Mechanism == components.PodIdentity {
 			var arn pulumi.StringOutput
-			if arn, links, err = a.associate(f, role, spec.Tags, component, reserved); err != nil {
+			if arn, links, err = a.associate(f, role, spec, component, reserved); err != nil {
 				return Bound{}, err
 			}
 			inAWS, associations = append(inAWS, links...), append(associations, arn)
@@ -84,7 +87,7 @@ func (p AccountPlan) Create(f *check.Faults, component pulumi.ComponentResource,
 			continue
 		}
 		// Pods cannot start without their account, so this order keeps them from running without credentials.
-		account, err := kube.ServiceAccount(ctx, name+"-account"+a.suffix(), a.Namespace, a.Name, annotations,
+		account, err := a.register(f, p.adopt, role, annotations,
 			pulumi.Parent(component), reserved, cluster.Options(a.Cluster, slices.Concat(role.Ready, links, ledger.Of(f, a.Cluster).Use(ledger.Namespace(a.Namespace)))))
 		if err != nil {
 			return Bound{}, err

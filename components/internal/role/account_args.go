@@ -20,8 +20,10 @@ type AccountArgs struct {
 	Main           GivenAccount
 	OtherAccounts  map[string]GivenAccount
 	AllowWildcards bool
+	OtherTrust     pulumi.StringInput
 	Rights         Rights
 	RoleName       string
+	Adopt          bool
 	Role           components.RoleOptions
 	Tags           pulumi.StringMap
 }
@@ -78,6 +80,9 @@ type AccountPlan struct {
 	// Role lacks its trust policy.
 	Role      Spec
 	Mechanism components.Mechanism
+
+	otherTrust pulumi.StringInput
+	adopt      bool
 }
 
 func (args AccountArgs) resolve(f *check.Faults) AccountPlan {
@@ -87,7 +92,7 @@ func (args AccountArgs) resolve(f *check.Faults) AccountPlan {
 		Name:      args.checkName(f, "ServiceAccount", args.Main.ServiceAccount, check.ObjectName),
 		create:    !args.Main.SkipServiceAccount,
 	}
-	plan := AccountPlan{Mechanism: args.Mechanism}
+	plan := AccountPlan{Mechanism: args.Mechanism, adopt: args.Adopt, otherTrust: f.OptionalString("OtherTrust", args.OtherTrust, policy.ValidTrust)}
 	plan.add(f, main)
 	for _, key := range check.Keys(f, "OtherAccounts", args.OtherAccounts) {
 		field, given := check.Key("OtherAccounts", key), args.OtherAccounts[key]
@@ -113,6 +118,8 @@ func (args AccountArgs) resolve(f *check.Faults) AccountPlan {
 	plan.Role.Tags = f.Tags("Tags", args.Tags)
 	if args.RoleName != "" {
 		plan.Role.Name = check.Value(f, "RoleName", args.RoleName, OwnName)
+	} else if args.Adopt {
+		f.Add("Adopt", "is set but RoleName is missing; give the running role's name, without its path")
 	}
 	plan.Role.ExpectTrust(f, "OtherAccounts", plan.draftTrust())
 	return plan

@@ -5,6 +5,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -50,7 +51,17 @@ func CheckOptions(f *check.Faults, field string, own, inherited components.RoleO
 	if own.Path != "" {
 		options.Path = check.Value(f, field+".Path", own.Path, rolePath)
 	}
+	if own.MaxSessionDuration != 0 {
+		options.MaxSessionDuration = check.Value(f, field+".MaxSessionDuration", own.MaxSessionDuration, sessionLength)
+	}
 	return options
+}
+
+func sessionLength(length time.Duration) (time.Duration, error) {
+	if length < time.Hour || length > 12*time.Hour || length%time.Second != 0 {
+		return 0, fmt.Errorf("is %s; give whole seconds from 1 to 12 hours, such as 12 * time.Hour", length)
+	}
+	return length, nil
 }
 
 func rolePath(text string) (string, error) {

@@ -15,10 +15,10 @@ import (
 const settleTime = 15 * time.Second
 
 // associate registers the account's Pod Identity association. It returns its ARN, and all that the pods must wait for.
-func (a Account) associate(f *check.Faults, role *Role, tags pulumi.StringMap, parent pulumi.Resource, reserved pulumi.ResourceOption) (pulumi.StringOutput, []pulumi.Resource, error) {
+func (a Account) associate(f *check.Faults, role *Role, spec Spec, parent pulumi.Resource, reserved pulumi.ResourceOption) (pulumi.StringOutput, []pulumi.Resource, error) {
 	inputs := pulumi.Map{"clusterName": a.Cluster.Name, "namespace": pulumi.String(a.Namespace), "serviceAccount": pulumi.String(a.Name), "roleArn": role.ARN}
-	if len(tags) > 0 {
-		inputs["tags"] = tags
+	if len(spec.Tags) > 0 {
+		inputs["tags"] = spec.Tags
 	}
 	// It does not wait for the agent, so on a new cluster it settles while the nodes start.
 	options := []pulumi.ResourceOption{pulumi.Parent(parent), pulumi.DependsOn(role.Ready), pulumi.Version(output.AWSPluginVersion)}
@@ -28,6 +28,15 @@ func (a Account) associate(f *check.Faults, role *Role, tags pulumi.StringMap, p
 	}
 	if a.provider != nil {
 		options = append(options, pulumi.Provider(a.provider))
+	}
+	pauseName := f.Name() + "-settled" + a.suffix()
+	if spec.adoption != nil {
+		imported, err := spec.adoption.importAssociation(a, pauseName, role, parent)
+		if err != nil {
+			return pulumi.StringOutput{}, nil, err
+		}
+		inputs["tags"], options = spec.adoption.keeper.Tags(spec.Tags), append(options, imported)
+		pauseName = f.Name() + "-adopted-settled" + a.suffix()
 	}
 	// By token, so that a program with only roles and controllers does not compile the EKS SDK.
 	var association struct {
@@ -46,6 +55,6 @@ func (a Account) associate(f *check.Faults, role *Role, tags pulumi.StringMap, p
 		return values[0], nil
 	}).(pulumi.StringOutput)
 	// The pods are held back whenever the association is new, or has another role.
-	settled, err := output.Pause(f.Context(), f.Name()+"-settled"+a.suffix(), pulumi.Sprintf("%s %s", association.ID(), association.RoleARN), settleTime, pulumi.Parent(parent))
+	settled, err := output.Pause(f.Context(), pauseName, pulumi.Sprintf("%s %s", association.ID(), association.RoleARN), settleTime, pulumi.Parent(parent))
 	return arn, append(ledger.Of(f, a.Cluster).Use(ledger.Agent), &association, settled), err
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
@@ -37,6 +38,8 @@ type Spec struct {
 	faults     *check.Faults
 	cluster    components.ClusterInfo
 	trustFloor int
+	// adoption, if set, takes over the running role of that Name.
+	adoption *adoption
 }
 
 // Role is a role with its policies.
@@ -68,6 +71,14 @@ func New(ctx *pulumi.Context, name string, spec Spec, parent pulumi.Resource) (*
 	if spec.Options.PermissionsBoundary != nil {
 		args.PermissionsBoundary = spec.Options.PermissionsBoundary.ToStringOutput()
 	}
+	if length := spec.Options.MaxSessionDuration; length != 0 {
+		args.MaxSessionDuration = pulumi.Int(length / time.Second)
+	}
+	if spec.adoption != nil {
+		if err := spec.adoption.prepare(name, &spec, parent); err != nil {
+			return nil, err
+		}
+	}
 	if len(spec.Tags) > 0 {
 		args.Tags = spec.Tags
 	}
@@ -98,7 +109,7 @@ func New(ctx *pulumi.Context, name string, spec Spec, parent pulumi.Resource) (*
 		return nil, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(inline)) {
-		put, err := putInline(ctx, name+"-inline-"+key, resource.Name, key, inline[key], parent, withRole)
+		put, err := putInline(ctx, name+"-inline-"+key, resource.Name, key, inline[key], parent, withRole, spec.adoption.holdInline(key))
 		if err != nil {
 			return nil, err
 		}

@@ -24,6 +24,16 @@ func (p AccountPlan) trust(issuers []string) string {
 	return policy.TrustServiceAccounts(subjects...)
 }
 
+// withOtherTrust adds the user's statements to those for the accounts.
+func (p AccountPlan) withOtherTrust(accounts pulumi.StringOutput) pulumi.StringOutput {
+	if p.otherTrust == nil {
+		return accounts
+	}
+	return pulumi.StringArray{accounts, p.otherTrust}.ToStringArrayOutput().ApplyT(func(documents []string) string {
+		return policy.Union(documents[0], documents[1])
+	}).(pulumi.StringOutput)
+}
+
 func (p AccountPlan) trustPolicy(f *check.Faults) pulumi.StringOutput {
 	podIdentity, issuers := p.Mechanism == components.PodIdentity, make(pulumi.StringArray, len(p.Accounts))
 	for i, a := range p.Accounts {
