@@ -47,6 +47,15 @@ type Args struct {
 	// IgnoreLegacyAnnotations stops it from reading [components.LegacyDNSAnnotationPrefix]. Under [Sync],
 	// that deletes the records that came from such annotations. Omitted, it reads both prefixes.
 	IgnoreLegacyAnnotations bool
+	// PreferCNAME writes CNAME records, which a zone's apex cannot have. Omitted, it writes aliases, except in GovCloud.
+	PreferCNAME bool
+
+	// Adopt takes over the records of RunningDeployment: it is stopped, and then this instance starts. The preview
+	// refuses whatever would change, delete or abandon a record. Omitted, no other instance is touched.
+	Adopt bool
+	// RunningDeployment is the ExternalDNS that Adopt takes over, as "namespace/name". It is required with Adopt,
+	// and may be deleted afterwards. Omitted, there is none.
+	RunningDeployment string
 
 	// OwnerID marks its records; another instance that manages the same names must have another. Omitted,
 	// it is derived from the cluster's account, region and name and from the component's first name.
@@ -56,6 +65,11 @@ type Args struct {
 	// TXTPrefix starts the names of ownership records. Set it only to match an earlier installation,
 	// where it may be empty: a change abandons every record. Omitted, it is [DefaultTXTPrefix].
 	TXTPrefix *string
+	// TXTSuffix ends the first label of those names instead, for an earlier installation that did so. Omitted, they have TXTPrefix.
+	TXTSuffix string
+	// TXTWildcard stands for a host's "*" in those names. Set it only to match an earlier installation, where it
+	// may be empty. Omitted, it is [DefaultTXTWildcard].
+	TXTWildcard *string
 
 	// Interval is the time between passes when nothing changes in the cluster; a change starts one
 	// within seconds. Omitted, it is 2 minutes.
@@ -67,6 +81,8 @@ type Args struct {
 	// ExtraArgs are further flags, one to an entry, such as "--log-level=debug". Those that other fields
 	// decide are refused, and so is one with which [Version] would not start. Omitted, there are none.
 	ExtraArgs []string
+	// Metrics offers its metrics to Prometheus. Omitted, only the pod's own port 7979 serves them.
+	Metrics *Metrics
 
 	// ImageRepository is a mirror of the image, without a tag. Omitted, it is in the cluster's mirror, or else registry.k8s.io.
 	ImageRepository pulumi.StringInput
@@ -94,7 +110,7 @@ type Args struct {
 	ManagedPolicies pulumi.StringMap
 	// InlinePolicies maps the names of further policies to JSON documents. Omitted, there are none.
 	InlinePolicies pulumi.StringMap
-	// Role sets the permissions boundary and path. Omitted fields follow the cluster's.
+	// Role sets the permissions boundary, the path and the session length. Omitted fields follow the cluster's.
 	Role components.RoleOptions
 	// Tags go on the role. Omitted, it has none of yours.
 	Tags pulumi.StringMap
@@ -145,13 +161,8 @@ const (
 	CreateOnly Policy = "create-only"
 )
 
-// DefaultTXTPrefix ends in a dot and holds the record type, which keeps the ownership record of a
-// zone's apex inside the zone. Zones store it, so it never changes.
-const DefaultTXTPrefix = "_external-dns-" + recordType + "."
-
 const (
 	appName      = "external-dns"
-	recordType   = "%{record_type}"
 	defaultImage = "registry.k8s.io/external-dns/external-dns"
 
 	defaultInterval = 2 * time.Minute
@@ -167,7 +178,6 @@ const (
 
 var (
 	ownerPattern      = regexp.MustCompile(`^[\w.:/@+-]{1,128}$`)
-	txtPrefixPattern  = regexp.MustCompile(`^([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{0,50}$`)
 	externalIDPattern = regexp.MustCompile(`^[\w+=,.@:/-]{2,}$`)
 )
 
@@ -178,7 +188,7 @@ type spec struct {
 	app     *controller.Spec
 	// objectName names the instance's Kubernetes objects.
 	objectName string
-	txtPrefix  string
+	txt        txtNames
 	// extra is ExtraArgs, taken apart.
 	extra ledger.DNSFlags
 	// zones are the Zones with their missing halves, once the component is registered.
@@ -186,7 +196,7 @@ type spec struct {
 }
 
 func (args Args) resolve(f *check.Faults, name string) spec {
-	s := spec{Args: args, objectName: appName + "-" + naming.Label(name, 40), txtPrefix: DefaultTXTPrefix}
+	s := spec{Args: args, objectName: appName + "-" + naming.Label(name, 40)}
 	s.cluster = cluster.Of(f, "Cluster", args.Cluster)
 	if _, taken := ledger.Of(f, s.cluster).Claim(ledger.DNSInstance(naming.Label(name, 40))); taken {
 		f.Add("the name", "is that of another instance on this cluster, now or before a rename; give each its own")
@@ -221,15 +231,15 @@ func (args Args) resolve(f *check.Faults, name string) spec {
 		s.OwnerID = derivedOwnerID(s.cluster, name)
 	}
 	s.PreviousOwnerID = f.OptionalString("PreviousOwnerID", args.PreviousOwnerID, anyOwnerID)
-	if args.TXTPrefix != nil {
-		s.txtPrefix = check.Value(f, "TXTPrefix", *args.TXTPrefix, txtPrefix)
-	}
+	s.txt = args.checkTXTNames(f)
+	s.checkAdoption(f)
 
 	s.checkDurations(f)
 	s.checkExtraArgs(f)
 	ledger.Record(ledger.Of(f, s.cluster), ledger.DNSInstance(naming.Label(name, 40)), s.extra)
 	s.ImageRepository = cmp.Or[pulumi.StringInput](s.app.SetImage("image.repository", "ImageRepository", args.ImageRepository, defaultImage), pulumi.String(defaultImage))
 	s.setValues(f)
+	s.checkMetrics(f)
 	return s
 }
 
@@ -303,14 +313,6 @@ func ownerID(text string) (string, error) {
 		return "", fmt.Errorf("is %q, which every unconfigured ExternalDNS shares; to take over such records, pass it as PreviousOwnerID", text)
 	}
 	return anyOwnerID(text)
-}
-
-func txtPrefix(text string) (string, error) {
-	prefix := strings.ToLower(strings.TrimSpace(text))
-	if !txtPrefixPattern.MatchString(strings.Replace(prefix, recordType, "cname", 1)) {
-		return "", fmt.Errorf("is %q; use letters, digits, _.- and %s, as in %q", text, recordType, DefaultTXTPrefix)
-	}
-	return prefix, nil
 }
 
 func externalID(text string) (string, error) {

@@ -2,6 +2,7 @@ package externaldns
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/ekskit/components/internal/check"
@@ -27,5 +28,29 @@ func (args Args) limits(s spec) *check.Deployed {
 		d.Omit("Sources", "is omitted and had %s in the last update, whose records would be deleted now that the cluster has no GatewayAPI; "+
 			"put that back or, once the routes are gone, deploy Sources with externaldns.Ingress and externaldns.Service")
 	}
+	args.keepOwnership(&d, s)
 	return &d
+}
+
+// keepOwnership notes how an adopted instance finds its records, which it would abandon under the defaults.
+func (args Args) keepOwnership(d *check.Deployed, s spec) {
+	const abandoned = "is omitted but was %s in the last update, so every record would be abandoned; put it back, or "
+	switch {
+	case args.OwnerID == nil && args.PreviousOwnerID == nil:
+		d.Omit("OwnerID", abandoned+"pass it as PreviousOwnerID")
+	case args.OwnerID != nil && args.Adopt:
+		d.State("OwnerID", "the adopted one")
+	}
+	switch {
+	case args.TXTPrefix == nil && args.TXTSuffix == "":
+		d.Omit("TXTPrefix or TXTSuffix", abandoned+"if that is meant, set TXTPrefix to externaldns.DefaultTXTPrefix")
+	case (args.Adopt || s.txt.suffix != "") && s.txt.prefix != DefaultTXTPrefix:
+		d.State("TXTPrefix or TXTSuffix", strconv.Quote(s.txt.prefix+s.txt.suffix))
+	}
+	switch {
+	case args.TXTWildcard == nil:
+		d.Omit("TXTWildcard", "is omitted but was %s in the last update, so wildcards' records would be abandoned; put it back, or set it to externaldns.DefaultTXTWildcard")
+	case s.txt.wildcard != DefaultTXTWildcard:
+		d.State("TXTWildcard", strconv.Quote(s.txt.wildcard))
+	}
 }

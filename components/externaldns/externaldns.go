@@ -54,6 +54,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 	given := check.OrZero(args)
 	firstName, nameNote := rename.FirstNameNow(f, "externaldns", opts)
 	s, component := given.resolve(f, firstName), &ExternalDns{}
+	s.followOperator(f, opts)
 	if err := s.app.Register(token, component, opts); err != nil {
 		return nil, err
 	}
@@ -80,8 +81,12 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 		}
 		// The Kubernetes provider deletes a Deployment in the foreground and waits until its pod is
 		// gone, so all of these outlive the pod's last pass.
-		deployment, err := s.deploy(ctx, name, roleARN, inCluster, pulumi.DependsOn(slices.Concat(after, rbac, s.cluster.Ready)))
-		return append(rbac, deployment), err
+		inOrder := pulumi.Composite(inCluster, pulumi.DependsOn(slices.Concat(after, rbac, s.cluster.Ready)))
+		deployment, err := s.deploy(ctx, name, roleARN, inOrder, s.takeOver(f, component, inOrder))
+		if err != nil {
+			return nil, err
+		}
+		return append(rbac, deployment), s.offerMetrics(f, inCluster, deployment)
 	}
 	if s.Policy == Sync {
 		s.app.Served = guard.Records(component, s.OwnerID, components.DNSInfo{Zones: s.zones, Domains: s.Domains, Sources: s.Sources, Labels: s.MatchLabels})

@@ -49,14 +49,16 @@ func (s spec) flags() pulumi.StringArray {
 		addInput("--aws-assume-role-external-id", s.OtherAccount.ExternalID)
 	}
 	flags = append(flags, s.cluster.Partition.ApplyT(func(partition string) string {
-		if prefersCNAME(partition) {
+		if s.prefersCNAME(partition) {
 			return "--aws-prefer-cname"
 		}
 		return "--no-aws-prefer-cname"
 	}).(pulumi.StringOutput))
 
-	// No host name has an underscore, so none can be mistaken for the wildcard.
-	add("--registry=txt", "--txt-prefix="+s.txtPrefix, "--txt-wildcard-replacement=_wildcard")
+	add("--registry=txt", "--txt-prefix="+s.txt.prefix, "--txt-wildcard-replacement="+s.txt.wildcard)
+	if s.txt.suffix != "" {
+		add("--txt-suffix=" + s.txt.suffix)
+	}
 	addInput("--txt-owner-id", s.OwnerID)
 	addInput("--migrate-from-txt-owner", s.PreviousOwnerID)
 
@@ -67,18 +69,18 @@ func (s spec) flags() pulumi.StringArray {
 }
 
 // prefersCNAME follows ExternalDNS's guide, which rules out alias records in GovCloud.
-func prefersCNAME(partition string) bool {
-	return partition == "aws-us-gov"
+func (s spec) prefersCNAME(partition string) bool {
+	return s.PreferCNAME || partition == "aws-us-gov"
 }
 
 // ownershipIsBelowRecord is false for a prefix such as "txt-", which makes a sibling of the name.
 func (s spec) ownershipIsBelowRecord() bool {
-	return strings.Contains(s.txtPrefix, recordType) && strings.HasSuffix(s.txtPrefix, ".")
+	return strings.Contains(s.txt.prefix, recordType) && strings.HasSuffix(s.txt.prefix, ".")
 }
 
 func (s spec) managesApex() pulumi.BoolOutput {
 	return s.cluster.Partition.ApplyT(func(partition string) bool {
-		return s.ownershipIsBelowRecord() && !prefersCNAME(partition)
+		return s.ownershipIsBelowRecord() && !s.prefersCNAME(partition)
 	}).(pulumi.BoolOutput)
 }
 
@@ -102,11 +104,11 @@ var reservedFlags = map[string]string{
 	"aws-assume-role":                 "use OtherAccount",
 	"aws-assume-role-external-id":     "use OtherAccount",
 	"aws-profile":                     "use OtherAccount",
-	"aws-prefer-cname":                removeFlag,
+	"aws-prefer-cname":                "use PreferCNAME",
 	"registry":                        removeFlag,
 	"txt-prefix":                      "use TXTPrefix",
-	"txt-suffix":                      "use TXTPrefix",
-	"txt-wildcard-replacement":        removeFlag,
+	"txt-suffix":                      "use TXTSuffix",
+	"txt-wildcard-replacement":        "use TXTWildcard",
 	"txt-owner-id":                    "use OwnerID",
 	"migrate-from-txt-owner":          "use PreviousOwnerID",
 	"events":                          removeFlag,

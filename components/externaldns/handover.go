@@ -36,7 +36,7 @@ var reservedValues = map[string]string{
 	"domainFilters":      "use Domains",
 	"registry":           removeFlag,
 	"txtPrefix":          "use TXTPrefix",
-	"txtSuffix":          "use TXTPrefix",
+	"txtSuffix":          "use TXTSuffix",
 	"txtOwnerId":         "use OwnerID",
 	"interval":           "use Interval",
 	"triggerLoopOnEvent": removeFlag,
