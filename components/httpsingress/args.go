@@ -43,6 +43,12 @@ type Args struct {
 	DNSWeight *int
 	// Namespace holds the Services and the Ingress. Omitted, it is "default".
 	Namespace pulumi.StringInput
+	// Name is the Ingress's. Outside a Group, another name means another load balancer. Omitted, it is made from the
+	// component's first name, which is refused if the last update had one.
+	Name string
+	// Adopt takes over the running Ingress of that Name, and so its load balancer and records. The preview refuses whatever
+	// that would change. It needs Controller. Omitted, the Ingress is created.
+	Adopt bool
 	// Service gets the requests that no route takes. Omitted, those are answered with 404.
 	Service Service
 	// Backends take the place of Service, and share its requests by weight. Omitted, they are not shared.
@@ -120,6 +126,8 @@ type Args struct {
 	// UncheckedAnnotations go on the Ingress too, for a key or a value that is newer than this library. Those that
 	// other fields decide are still refused. Omitted, there are none.
 	UncheckedAnnotations pulumi.StringMap
+	// Labels go on the Ingress, with the MatchLabels of DNS. Omitted, there are none of yours.
+	Labels map[string]string
 	// NoSecretAccess is for a deployer who may not create Roles. Omitted, a login with OIDC brings
 	// a Role and a RoleBinding that let the controller read its Secret.
 	NoSecretAccess bool
@@ -218,6 +226,7 @@ func (args Args) resolve(f *check.Faults, name string) *spec {
 	s.checkCertificates(f)
 
 	s.wait = confirm.NewSettings(f, args.Timeout, args.SkipCheck)
+	s.checkObject(f)
 	s.checkPlacement(f)
 	s.checkHosts(f)
 	s.checkRoutes(f)

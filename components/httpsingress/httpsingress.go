@@ -76,6 +76,8 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 	if err != nil {
 		return nil, err
 	}
+	adopted := s.adoption(f, objectName)
+	stillClosed = adopted.before(stillClosed)
 	if s.annotations[confirm.StackAnnotation], err = s.mark(ctx, f, component, stillClosed); err != nil {
 		return nil, err
 	}
@@ -97,8 +99,12 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 		Name:        objectName,
 		Annotations: s.annotations,
 	}
-	if len(s.names.DNS.Labels) > 0 {
-		metadata.Labels = pulumi.ToStringMap(s.names.DNS.Labels)
+	if len(s.Labels) > 0 {
+		metadata.Labels = pulumi.ToStringMap(s.Labels)
+	}
+	if s.Adopt {
+		// A preview conflicts with kubectl, whose fields the provider takes only in an update.
+		metadata.Annotations = with(s.annotations, "pulumi.com/patchForce", "true")
 	}
 	kept := s.names.Guard(f, change, component, s.wait.Skip)
 	ingress, err := check.Guarded(change, name+"-ingress", func(guard pulumi.ResourceOption) (*networkingv1.Ingress, error) {
@@ -107,7 +113,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 			Metadata: metadata,
 			Spec:     networkingv1.IngressSpecArgs{IngressClassName: class, Rules: s.rules()},
 		}, pulumi.Parent(component), pulumi.Provider(s.cluster.Provider), pulumi.DependsOn(slices.Concat(served, prepared, s.names.DNS.Ready)),
-			s.wait.Timeouts(), s.keepRunningListener(), s.servicesUnshared, kept, guard, output.Hold(func() error { return s.claimNames(ctx.Context(), f) }))
+			s.wait.Timeouts(), s.keepRunningListener(), s.servicesUnshared, adopted.imports(), kept, guard, output.Hold(func() error { return s.claimNames(ctx.Context(), f) }))
 	})
 	if err != nil {
 		return nil, err
@@ -149,6 +155,10 @@ func (s *spec) owner(f *check.Faults) routing.Owner {
 
 // objectName is the Ingress's. It is claimed at once under the present name, which it has unless the component was renamed.
 func (s *spec) objectName(f *check.Faults, component pulumi.Resource) pulumi.StringOutput {
+	if s.Name != "" {
+		s.ledger.Claim(ingressName(s.Name))
+		return pulumi.String(s.Name).ToStringOutput()
+	}
 	s.ledger.Claim(ingressName(naming.Label(s.name, 63)))
 	return rename.Label(f, component).ApplyT(func(name string) string {
 		s.ledger.Claim(ingressName(name))

@@ -3,6 +3,7 @@ package httpsingress
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/ekskit/components/internal/check"
@@ -17,6 +18,11 @@ func (s *spec) restrictions() *check.Deployed {
 	literal := func(name string) string {
 		text, _ := output.Literal(s.annotations[albPrefix+name])
 		return text
+	}
+	if s.Name != "" {
+		d.State("Name", strconv.Quote(s.Name))
+	} else {
+		d.Omit("Name", "is omitted but was %s in the last update, so the Ingress and its load balancer would be replaced; put it back, or give the new name")
 	}
 	s.access.Keep(&d, given("security-group-prefix-lists"))
 	// A field and the annotation for the same thing may take each other's place.
