@@ -19,6 +19,7 @@ type HandoverInfo struct {
 	// ReleaseName and Namespace must be used as they are: the role and the values rely on them.
 	ReleaseName, Namespace string
 	// Values are complete and nested. With them the chart creates the ServiceAccount that the role trusts.
+	// Pulumi drops their nulls from a map among a resource's inputs, so hand them on as JSON or YAML text.
 	Values pulumi.MapOutput
 	// GivenValues are those among Values that the user gave. ArgoCd refuses a secret in them, and not in the component's
 	// own, which hold no credential. Omitted, all of Values count, so clear it if you add to those.

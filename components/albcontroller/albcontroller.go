@@ -48,12 +48,14 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 		return nil, err
 	}
 	s.warnOfValues(f, c)
-	rights := policies.LoadBalancerController(policies.LoadBalancerControllerArgs{Version: s.Release.Source.Version})
-	if s.bindingOnly {
-		// Bindings are declared after the controller, and in other stacks too.
-		rights = policies.TargetGroupBinding(policies.TargetGroupBindingArgs{AnyTargetGroup: true})
+	if s.Policy == nil {
+		rights := policies.LoadBalancerController(policies.LoadBalancerControllerArgs{Version: s.Release.Source.Version, ClusterName: s.clusterName})
+		if s.bindingOnly {
+			// Bindings are declared after the controller, and in other stacks too.
+			rights = policies.TargetGroupBinding(policies.TargetGroupBindingArgs{AnyTargetGroup: true})
+		}
+		s.Policy = policy.Bind(f, "", s.Info, rights)
 	}
-	s.Policy = policy.Bind(f, "", s.Info, rights)
 	if err := s.addBackendGroup(f, c); err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"example.com/ekskit/components/internal/controller"
 	"example.com/ekskit/components/internal/kube/chart"
 	"example.com/ekskit/components/internal/policy"
+	freeform "example.com/ekskit/components/internal/switches"
 	"example.com/ekskit/components/policies"
 )
 
@@ -23,9 +24,12 @@ import (
 type Args struct {
 	// Cluster is where the controller runs. A cluster can have only one. Required.
 	Cluster components.Cluster
-	// Version chooses the chart, image, CRDs and IAM policy together, and must be one of [Versions].
-	// Omitted, it is [DefaultVersion].
+	// Version is the chart's, and chooses the image. One of [Versions] brings its CRDs and IAM policy; any other
+	// needs ControllerPolicy and CRDSource. Omitted, it is [DefaultVersion].
 	Version string
+	// ControllerPolicy is the controller's IAM policy as JSON, such as the project's docs/install/iam_policy.json at that
+	// version. It is used as it is. Omitted, it is the library's, which is held to the cluster.
+	ControllerPolicy pulumi.StringInput
 	// BindingOnly lets the controller register targets for a TargetBinding and nothing else, under a
 	// much smaller policy. Omitted, it also makes load balancers for Ingresses and Services.
 	BindingOnly bool
@@ -76,12 +80,24 @@ type Args struct {
 	// ImageRepository is a mirror of the image, without a tag. Omitted, it is in the cluster's mirror, or else ECR Public.
 	ImageRepository pulumi.StringInput
 	// CRDSource is a URL or a local folder that holds the chart's crds.yaml and gateway-crds.yaml,
-	// which must match their checksums. Omitted, they come from the cluster's mirror, or else from GitHub.
+	// which must match their checksums. For a version that is not among [Versions], it is a local copy of
+	// the chart's crds folder. Omitted, they come from the cluster's mirror, or else from GitHub.
 	CRDSource string
 	// Values are chart values. Maps merge with the component's key by key, and nil removes one of the
-	// component's. A value that would break the wiring or stop the controller is refused, and one that the chart would ignore
+	// component's, or else one of the chart's. A value that would break the wiring or stop the controller is refused, and one that the chart would ignore
 	// is warned of. Omitted, you set none.
 	Values pulumi.Map
+	// ValuesFiles are merged in order, as `helm --values` merges them, below Values and under the same checks. Omitted, there are none.
+	ValuesFiles []components.ValuesFile
+
+	// Adopt takes over the running release, and stays set. The preview refuses whatever that would change, and the
+	// release is never uninstalled. Omitted, the chart is installed anew.
+	Adopt bool
+	// ReleaseName names the release that Adopt takes over. Omitted, it is "aws-load-balancer-controller".
+	ReleaseName string
+	// ClusterName is the adopted controller's --cluster-name, by which it finds its load balancers. It cannot change.
+	// Omitted, it is the cluster's name.
+	ClusterName string
 }
 
 // settings is Args after defaults and checks.
@@ -89,26 +105,32 @@ type settings struct {
 	*controller.Spec
 	bindingOnly, serviceWebhook bool
 	ingressClass, gatewayClass  string
-	awsTags                     pulumi.StringMap
-	vpcID                       pulumi.StringInput
+	clusterName                 string
+	// literals are the user's values, as far as they are known at once.
+	literals any
+	awsTags  pulumi.StringMap
+	vpcID    pulumi.StringInput
 }
 
 func (args Args) resolve(f *check.Faults) settings {
 	s, info := settings{bindingOnly: args.BindingOnly, serviceWebhook: args.ServiceWebhook}, cluster.Of(f, "Cluster", args.Cluster)
 	source := chart.Source{Repository: chartRepository, Name: chartName}.Mirrored(info)
-	source.Version = check.Value(f, "Version", cmp.Or(args.Version, DefaultVersion), knownVersion)
+	source.Version = check.Value(f, "Version", cmp.Or(args.Version, DefaultVersion), chartVersion)
 	source.Repository = check.Value(f, "ChartRepository", cmp.Or(args.ChartRepository, source.Repository), chart.Repository)
 	s.Spec = controller.Resolve(f, info, controller.Args{
 		Cluster: args.Cluster, RolesOnly: args.RolesOnly, Namespace: args.Namespace, Identity: args.Identity, Mechanism: args.Mechanism, Role: args.Role, Tags: args.Tags,
 		Policies: policy.Definitions(args.Policies), ManagedPolicies: args.ManagedPolicies, InlinePolicies: args.InlinePolicies,
 		NodeSelector: args.NodeSelector, Tolerations: args.Tolerations, Resources: args.Resources, Values: args.Values,
+		ValuesFiles: args.ValuesFiles, Adopt: args.Adopt, ReleaseName: args.ReleaseName,
 	}, controller.Chart{
 		Release: chart.Release{Source: source, Name: chartName}, Wiring: controller.UsualWiring(true), PolicyName: "load-balancer-controller",
 		DefaultNamespace: defaultNamespace, DefaultAccount: chartName, NamespaceMustExist: true, TagsGoElsewhere: !args.BindingOnly,
 		PodLabels: chart.Overrides{Values: args.Values}.PodLabels(chartName, chartName),
 	})
 	s.SetImage("image.repository", "ImageRepository", args.ImageRepository, publicImage)
+	s.literals = freeform.Literals(s.Overrides.Values)
 	s.readCluster(f)
+	s.resolveAdoption(f, args.ClusterName)
 	if args.ServiceWebhook && info.Compute.AutoMode {
 		f.Add("ServiceWebhook", "is set, but Auto Mode already takes every LoadBalancer Service that names no class; remove it, and opt in with albcontroller.LoadBalancerClass")
 	}
@@ -126,13 +148,10 @@ func (args Args) resolve(f *check.Faults) settings {
 	if args.RolesOnly && args.CRDSource != "" {
 		f.Add("CRDSource", "is set, but with RolesOnly the CRDs come with the chart; remove it")
 	}
-	if release, known := releases[source.Version]; known {
-		from := cmp.Or(strings.TrimSpace(args.CRDSource), chart.MirroredFile(info, fmt.Sprintf(crdSourceFormat, source.Version)))
-		s.CRDs = controller.CRDs{Files: release.crdFiles(), From: from}
-	}
+	s.resolveVersion(f, args)
 	s.setValues()
 	s.resolveGatewayAPI(f, args.GatewayAPI)
-	s.tellTeams(f, chart.Overrides{Values: args.Values})
+	s.tellTeams(f, s.Overrides)
 	s.checkValues(f)
 	s.tellIngresses(f)
 	return s

@@ -15,9 +15,10 @@ const backendGroupValue = "backendSecurityGroup"
 
 // addBackendGroup creates the security group that all load balancers share and the nodes let in,
 // if one is needed. Left to itself the controller makes one, but forgets it when the
-// last two load balancers go at the same moment, and then the VPC cannot be deleted.
+// last two load balancers go at the same moment, and then the VPC cannot be deleted. An adopted controller
+// keeps the group that it has, since its load balancers could not reach the pods while they moved to another.
 func (s settings) addBackendGroup(f *check.Faults, component pulumi.Resource) error {
-	if s.bindingOnly || s.Overrides.Sets(backendGroupValue) {
+	if s.bindingOnly || s.Adopt || s.Overrides.Sets(backendGroupValue) {
 		return nil
 	}
 	ctx, name := f.Context(), f.Name()+"-backend"

@@ -3,7 +3,6 @@ package albcontroller
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +13,7 @@ import (
 	"example.com/ekskit/components/internal/ledger"
 )
 
-// What the chart and the controller read. A test in the sandbox holds these lists against their source.
+// What the chart and the controller read at the pinned versions. A test in the sandbox holds these lists against their source.
 var (
 	// switches are passed on only as booleans.
 	switches = strings.Fields(`disableIngressClassAnnotation disableIngressGroupNameAnnotation disableRestrictedSecurityGroupRules enableBackendSecurityGroup
@@ -61,7 +60,14 @@ var (
 
 const gatesPath, classPath = "controllerConfig.featureGates", "ingressClassParams.spec"
 
-func (s settings) at(path string) any { return s.Overrides.At(strings.Split(path, ".")...) }
+func (s settings) at(path string) any {
+	value := s.literals
+	for key := range strings.SplitSeq(path, ".") {
+		entries, _ := value.(map[string]any)
+		value = entries[key]
+	}
+	return value
+}
 
 func (s settings) field(path string, below ...string) string {
 	return s.Overrides.FieldAt(append(strings.Split(path, "."), below...))
@@ -69,8 +75,8 @@ func (s settings) field(path string, below ...string) string {
 
 // literal is a value that is no Output, map or list, as the chart would print it.
 func literal(value any) (text string, ok bool) {
-	v := reflect.ValueOf(value)
-	if v.IsValid() && (v.Kind() == reflect.String || v.Kind() == reflect.Bool || v.CanInt() || v.CanFloat()) {
+	switch value.(type) {
+	case string, bool, float64:
 		return fmt.Sprint(value), true
 	}
 	return "", false
@@ -81,14 +87,9 @@ func (s settings) is(path, wanted string) bool {
 	return text == wanted
 }
 
-func keysOf(value any) (keys []string) {
-	if v := reflect.ValueOf(value); v.Kind() == reflect.Map {
-		for _, key := range v.MapKeys() {
-			keys = append(keys, key.String())
-		}
-	}
-	slices.Sort(keys)
-	return keys
+func keysOf(value any) []string {
+	entries, _ := value.(map[string]any)
+	return slices.Sorted(maps.Keys(entries))
 }
 
 func insteadOf(key string, known []string) string {
@@ -103,7 +104,7 @@ func (s settings) checkValues(f *check.Faults) {
 	for _, gate := range keysOf(s.at(gatesPath)) {
 		text, known := literal(s.at(gatesPath + "." + gate))
 		switch _, err := strconv.ParseBool(text); {
-		case !slices.Contains(featureGates, gate):
+		case s.pinned() && !slices.Contains(featureGates, gate):
 			f.Add(s.field(gatesPath, gate), "is no feature gate, so the controller would not start; %s", insteadOf(gate, featureGates))
 		case known && err != nil:
 			f.Add(s.field(gatesPath, gate), "is %q, so the controller would not start; give a pulumi.Bool", text)
@@ -117,9 +118,9 @@ func (s settings) checkValues(f *check.Faults) {
 	if text, known := literal(s.at(backendGroupValue)); known && text != "" {
 		check.Value(f, s.field(backendGroupValue), text, check.ID("sg"))
 	}
-	if list := reflect.ValueOf(s.at("externalManagedTags")); list.Kind() == reflect.Slice {
-		for _, entry := range list.Seq2() {
-			if key, _ := literal(entry.Interface()); slices.Contains(s.tagKeys(), key) {
+	if list, isList := s.at("externalManagedTags").([]any); isList {
+		for _, entry := range list {
+			if key, _ := literal(entry); slices.Contains(s.tagKeys(), key) {
 				f.Add(s.field("externalManagedTags"), "has %q, which is one of the controller's own tags too, so it would not start; keep one", key)
 			}
 		}
@@ -127,30 +128,30 @@ func (s settings) checkValues(f *check.Faults) {
 }
 
 func (s settings) furtherRights() bool {
-	return s.Identity != nil || len(s.Policies)+len(s.ManagedPolicies)+len(s.InlinePolicies) > 0
+	return s.Identity != nil || s.Policy != nil || len(s.Policies)+len(s.ManagedPolicies)+len(s.InlinePolicies) > 0
 }
 
 func (s settings) tagKeys() []string {
-	return append(keysOf(s.at("defaultTags")), keysOf(s.awsTags)...)
+	return append(keysOf(s.at("defaultTags")), slices.Sorted(maps.Keys(s.awsTags))...)
 }
 
 // warnOfValues tells of those that are ignored or lift a default. They are not refused, since a controller can be running with them.
 func (s settings) warnOfValues(f *check.Faults, about pulumi.Resource) {
 	warn := func(field, format string, args ...any) { f.Warn(about, "%s %s", field, fmt.Sprintf(format, args...)) }
-	for _, key := range keysOf(s.Overrides.Values) {
-		if !slices.Contains(chartValues, key) {
+	for _, key := range keysOf(s.literals) {
+		if s.pinned() && !slices.Contains(chartValues, key) {
 			warn(s.Overrides.FieldAt([]string{key}), "is not read by the chart; %s", insteadOf(key, chartValues))
-		} else if reflect.ValueOf(s.at(key)).Kind() == reflect.String && slices.Contains(switches, key) && !s.is(key, "false") {
+		} else if _, isText := s.at(key).(string); isText && slices.Contains(switches, key) && !s.is(key, "false") {
 			// "false" is refused for every chart.
 			warn(s.field(key), "is text, which the chart does not take for a boolean; give a pulumi.Bool")
 		}
 	}
 	for _, key := range keysOf(s.at(classPath)) {
-		if _, known := classParameters[key]; !known {
-			warn(s.field(classPath, key), "is not a parameter of a class, so Kubernetes drops it; %s", insteadOf(key, keysOf(classParameters)))
+		if _, known := classParameters[key]; !known && s.pinned() {
+			warn(s.field(classPath, key), "is not a parameter of a class, so Kubernetes drops it; %s", insteadOf(key, slices.Sorted(maps.Keys(classParameters))))
 		}
 	}
-	for _, gate := range keysOf(rightsOf) {
+	for _, gate := range slices.Sorted(maps.Keys(rightsOf)) {
 		if s.is(gatesPath+"."+gate, "true") && !s.furtherRights() {
 			warn(s.field(gatesPath, gate), "needs rights to %s that the role lacks; add them in Policies", rightsOf[gate])
 		}
@@ -187,6 +188,10 @@ func (s settings) warnOfValues(f *check.Faults, about pulumi.Resource) {
 // tellIngresses records the values that undo an Ingress's annotations.
 func (s settings) tellIngresses(f *check.Faults) {
 	facts := ledger.Balancing{Version: s.Release.Source.Version, Tags: s.tagKeys(), Off: map[string]string{}, Imposed: map[string]ledger.ChartValue{}}
+	if s.before(3, 5) {
+		// It lacks at least what the oldest that we know lacks.
+		facts.Version = Versions()[0]
+	}
 	for annotation, path := range turnedOffBy {
 		if s.is(path, "false") {
 			facts.Off[annotation] = s.field(path)
@@ -194,7 +199,7 @@ func (s settings) tellIngresses(f *check.Faults) {
 	}
 	for _, key := range keysOf(s.at(classPath)) {
 		if annotation := classParameters[key]; annotation != "" && !s.is("ingressClassParams.create", "false") {
-			facts.Imposed[annotation] = ledger.ChartValue{Field: s.field(classPath, key), Value: s.at(classPath + "." + key)}
+			facts.Imposed[annotation] = ledger.ChartValue{Field: s.field(classPath, key), Value: s.Overrides.At("ingressClassParams", "spec", key)}
 		}
 	}
 	ledger.Record(ledger.Of(f, s.Info), ledger.LoadBalancerController, facts)

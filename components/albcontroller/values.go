@@ -28,7 +28,10 @@ var reservedValues = map[string]string{
 // the sandbox holds these against its templates.
 func (s settings) setValues() {
 	for path, remedy := range reservedValues {
-		s.Reserve(remedy, path)
+		// A running controller may serve a class that something else has made.
+		if path != "createIngressClassResource" || !s.Adopt {
+			s.Reserve(remedy, path)
+		}
 	}
 	s.Reserve(controller.FromCluster, "clusterName", "region", "vpcId")
 	s.Reserve(controller.HidesTheRole, "envSecretName", "env.AWS_ACCESS_KEY_ID", "env.AWS_ROLE_ARN", "env.AWS_WEB_IDENTITY_TOKEN_FILE",
@@ -50,17 +53,21 @@ func (s settings) setValues() {
 	}
 	if s.bindingOnly {
 		s.SetAll(bindingOnlyValues())
+		// An earlier controller lacks these gates, and would not start.
+		if !s.before(1, 13) {
+			s.Set(gatesPath, chart.Values{"ALBGatewayAPI": false, "NLBGatewayAPI": false})
+		}
 		return
 	}
 
 	s.Set("ingressClass", s.ingressClass)
 	// The chart's default, "instance", makes no load balancer for a ClusterIP Service.
-	s.Set("defaultTargetType", "ip")
+	s.Prefer("defaultTargetType", "ip")
 	if len(s.awsTags) > 0 {
 		s.Set("defaultTags", s.awsTags)
 	}
-	if s.serviceWebhook && releases[s.Release.Source.Version].matchConditions {
-		s.Set("serviceMutatorWebhookConfig.matchConditions", []any{
+	if s.serviceWebhook && !s.before(3, 7) {
+		s.Prefer("serviceMutatorWebhookConfig.matchConditions", []any{
 			chart.Values{"name": "load-balancers-only", "expression": "object.spec.type == 'LoadBalancer'"},
 		})
 	}
@@ -74,9 +81,7 @@ func bindingOnlyValues() chart.Values {
 		"enableShield":               false,
 		"enableWaf":                  false,
 		"enableWafv2":                false,
-		"controllerConfig": chart.Values{"featureGates": chart.Values{
-			"EnableServiceController": false, "ALBGatewayAPI": false, "NLBGatewayAPI": false,
-		}},
+		"controllerConfig":           chart.Values{"featureGates": chart.Values{"EnableServiceController": false}},
 		// Otherwise bindings from one security group share a rule, from their lowest port to their
 		// highest. A full controller must not have this: it would open every port for an Ingress.
 		"disableRestrictedSecurityGroupRules": true,

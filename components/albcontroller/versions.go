@@ -1,12 +1,16 @@
 package albcontroller
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/controller"
 	"example.com/ekskit/components/internal/kube/chart"
+	"example.com/ekskit/components/internal/policy"
 )
 
 // DefaultVersion is the controller that is installed if [Args.Version] is omitted.
@@ -23,8 +27,6 @@ const (
 // release is what must move together with a version of the chart, which pins its own image.
 type release struct {
 	coreCRDsSum, gatewayCRDsSum string
-	// matchConditions says that the chart can limit its Service webhook with an expression.
-	matchConditions bool
 }
 
 var releases = map[string]release{
@@ -33,23 +35,64 @@ var releases = map[string]release{
 		gatewayCRDsSum: "fce68bbfc74b4ed7dbea675f46981cbef1fffc8981cf19c0c1e7a2e9d6464862",
 	},
 	"3.7.1": {
-		coreCRDsSum:     "e58313cdef2bed6d2e90eaf3b29f3281248451b3e07a7a7170bbd5b5fea39040",
-		gatewayCRDsSum:  "e94736cb073d04622d91882626babc4c14acec4f114ec3ea22218c92a4b1515b",
-		matchConditions: true,
+		coreCRDsSum:    "e58313cdef2bed6d2e90eaf3b29f3281248451b3e07a7a7170bbd5b5fea39040",
+		gatewayCRDsSum: "e94736cb073d04622d91882626babc4c14acec4f114ec3ea22218c92a4b1515b",
 	},
 }
 
-// Versions lists the values that [Args.Version] accepts.
+// Versions lists the values of [Args.Version] whose policy and CRDs this library has.
 func Versions() []string {
 	return slices.Sorted(maps.Keys(releases))
 }
 
-func knownVersion(text string) (string, error) {
-	version := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "v")
-	if _, known := releases[version]; !known {
-		return "", fmt.Errorf("is %q, for which this library has no policy and CRDs; use one of %q", text, Versions())
+func chartVersion(text string) (string, error) {
+	version, err := chart.Version(strings.ToLower(text))
+	version = strings.TrimPrefix(version, "v")
+	if rest, isController := strings.CutPrefix(version, "2."); isController {
+		return "", fmt.Errorf("is %q, a controller whose chart has another number; give the chart's, which is most likely %q", text, "1."+rest)
 	}
-	return version, nil
+	return version, err
+}
+
+func (s settings) pinned() bool {
+	_, known := releases[s.Release.Source.Version]
+	return known
+}
+
+// before reports whether the chart is older than a minor release.
+func (s settings) before(major, minor int) bool {
+	own := make([]int, 2)
+	_, err := fmt.Sscanf(s.Release.Source.Version, "%d.%d", &own[0], &own[1])
+	return err == nil && slices.Compare(own, []int{major, minor}) < 0
+}
+
+// resolveVersion finds the policy and the CRDs that go with the chart. The library's own policy is left to [New].
+func (s settings) resolveVersion(f *check.Faults, args Args) {
+	version, from := s.Release.Source.Version, strings.TrimSpace(args.CRDSource)
+	s.Policy = f.OptionalString("ControllerPolicy", args.ControllerPolicy, policy.Valid)
+	if s.pinned() {
+		s.CRDs = controller.CRDs{Files: releases[version].crdFiles(), From: cmp.Or(from, chart.MirroredFile(s.Info, fmt.Sprintf(crdSourceFormat, version)))}
+		return
+	}
+	if _, err := chartVersion(version); err != nil {
+		return // It has been reported.
+	}
+	var missing []string
+	if args.ControllerPolicy == nil {
+		missing = append(missing, "give its docs/install/iam_policy.json as ControllerPolicy")
+	}
+	if from == "" && !s.RolesOnly {
+		missing = append(missing, "give a local copy of its chart's crds folder as CRDSource")
+	}
+	if missing != nil {
+		f.Add("Version", "is %q, for which this library has no policy and CRDs; use one of %q, or %s", version, Versions(), strings.Join(missing, ", and "))
+	}
+	if from != "" && !s.RolesOnly {
+		var err error
+		if s.CRDs.Brought, err = chart.LocalCRDs(from, "targetgroupbindings.elbv2.k8s.aws"); err != nil {
+			f.Add("CRDSource", "%w", err)
+		}
+	}
 }
 
 func (r release) crdFiles() []chart.CRDFile {

@@ -72,6 +72,14 @@ type Args struct {
 	ImageRepository pulumi.StringInput
 	// Values are chart values, which merge with the component's. One that would break the wiring is refused. Omitted, you set none.
 	Values pulumi.Map
+	// ValuesFiles are merged in order, as `helm --values` merges them, below Values and under the same checks. Omitted, there are none.
+	ValuesFiles []components.ValuesFile
+
+	// Adopt takes over the running release, and stays set. The preview refuses whatever that would change, and the
+	// release is never uninstalled. Omitted, the chart is installed anew.
+	Adopt bool
+	// ReleaseName names the release that Adopt takes over. Omitted, it is "argocd".
+	ReleaseName string
 }
 
 // spec is Args after defaults and checks.
@@ -89,13 +97,14 @@ func (args Args) resolve(f *check.Faults, name string) *spec {
 		Cluster: args.Cluster, Namespace: args.Namespace, Identity: args.Identity, Mechanism: args.Mechanism, Role: args.Role, Tags: args.Tags,
 		Policies: policy.Definitions(args.Policies), ManagedPolicies: args.ManagedPolicies, InlinePolicies: args.InlinePolicies,
 		NodeSelector: args.NodeSelector, Tolerations: args.Tolerations, Resources: args.Resources, Values: args.Values,
+		ValuesFiles: args.ValuesFiles, Adopt: args.Adopt, ReleaseName: args.ReleaseName,
 	}, controller.Chart{
 		Release: chart.Release{Source: pinned.Mirrored(s.cluster).Chosen(f, args.ChartRepository, args.Version), Name: releaseName, Timeout: installTimeout},
 		Wiring:  controller.Wiring{Account: "repoServer.serviceAccount", PodAnnotations: "repoServer.podAnnotations"}, NoRole: "give Policies",
-		Pods: pods(args.Values), Images: otherImages, CRDs: controller.CRDs{InRelease: true}, Installer: true,
+		Images: otherImages, CRDs: controller.CRDs{InRelease: true}, Installer: true,
 		PodLabels: map[string]string{"app.kubernetes.io/instance": releaseName, "app.kubernetes.io/part-of": "argocd"},
 	})
-	s.Namespace = s.app.Namespace
+	s.Namespace, s.app.Pods = s.app.Namespace, pods(s.app.Overrides)
 	if args.Root != nil {
 		s.Root = args.Root.resolve(f, &s.deployed)
 	}

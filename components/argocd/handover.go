@@ -140,8 +140,8 @@ func (s *spec) handOver(ctx *pulumi.Context, f *check.Faults, name string, info 
 			"repoURL":        strings.TrimPrefix(strings.TrimRight(strings.TrimSpace(info.Repository), "/"), "oci://"),
 			"chart":          info.Chart,
 			"targetRevision": info.Version,
-			// As a parameter, the role annotation's key would be split at its dots.
-			"helm": object{"releaseName": info.ReleaseName, "valuesObject": values},
+			// Neither the SDK nor the API server would keep a null in the object.
+			"helm": object{"releaseName": info.ReleaseName, "valuesObject": values, "parameters": chart.NullsAsParameters(ctx, info.Values)},
 		},
 		cascades: true,
 		// Large CRDs do not fit into the annotation that a client-side apply keeps.

@@ -15,11 +15,27 @@ import (
 
 // What the chart makes of its defaults, which [spec.setValues] keeps.
 const (
-	serverService = releaseName + "-server"
-	servicePort   = 80
-	serverPort    = 8080
-	healthPath    = "/healthz"
+	servicePort = 80
+	serverPort  = 8080
+	healthPath  = "/healthz"
 )
+
+// serverService derives the name as the chart does, which matters for an adopted release.
+func (s *spec) serverService(f *check.Faults) string {
+	given := func(key string) string {
+		value := s.app.Overrides.At(key)
+		text, literal := value.(pulumi.String)
+		if value != nil && !literal && s.Adopt {
+			f.Add(s.app.Overrides.FieldAt([]string{key}), "names the Service behind the load balancer; give it as a pulumi.String, or in a file that is not secret")
+		}
+		return string(text)
+	}
+	full, name := s.app.Release.Name, cmp.Or(given("nameOverride"), releaseName)
+	if !strings.Contains(full, name) {
+		full += "-" + name
+	}
+	return cmp.Or(given("fullnameOverride"), full) + "-server"
+}
 
 func (s *spec) exposed() bool {
 	return s.Ingress != nil || s.Binding != nil
@@ -72,7 +88,7 @@ func (s *spec) checkIngress(f *check.Faults, name string) {
 		ingress.Cluster = s.Cluster
 	}
 	ingress.Namespace = pulumi.String(s.Namespace)
-	ingress.Service = httpsingress.Service{Name: pulumi.String(serverService), Port: servicePort}
+	ingress.Service = httpsingress.Service{Name: pulumi.String(s.serverService(f)), Port: servicePort}
 	ingress.HealthCheck.Path = cmp.Or(ingress.HealthCheck.Path, healthPath)
 	s.Ingress = &ingress
 
@@ -107,7 +123,7 @@ func (s *spec) checkBinding(f *check.Faults) {
 		TargetGroupARN:  f.String("Binding.TargetGroupARN", binding.TargetGroupARN, check.ARNOf("elasticloadbalancing", "targetgroup/")),
 		SecurityGroupID: f.String("Binding.SecurityGroupID", binding.SecurityGroupID, check.ID("sg")),
 		Namespace:       pulumi.String(s.Namespace),
-		Service:         pulumi.String(serverService),
+		Service:         pulumi.String(s.serverService(f)),
 		Port:            servicePort,
 		TargetPort:      serverPort,
 		Shared:          binding.Shared,
@@ -124,7 +140,7 @@ func (s *spec) expose(ctx *pulumi.Context, name string, argo *ArgoCd) (pulumi.St
 		s.Ingress.Controller, s.Ingress.DNS = argo.Controller, argo.DNS
 		if s.Ingress.Cluster != nil {
 			// No controller carries the order, and the Service comes with the release.
-			s.Ingress.Service.Name = pulumi.OutputWithDependencies(ctx.Context(), pulumi.String(serverService).ToStringOutput(), argo.Ready...).(pulumi.StringOutput)
+			s.Ingress.Service.Name = pulumi.OutputWithDependencies(ctx.Context(), s.Ingress.Service.Name.ToStringOutput(), argo.Ready...).(pulumi.StringOutput)
 		}
 		ingress, err := httpsingress.New(ctx, name+"-ui", s.Ingress, pulumi.Parent(argo))
 		if err != nil {

@@ -3,8 +3,6 @@ package argocd
 import (
 	"time"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
-
 	"example.com/ekskit/components/internal/controller"
 	"example.com/ekskit/components/internal/kube/chart"
 )
@@ -12,7 +10,7 @@ import (
 // installTimeout leaves time for a hook and three images on new nodes.
 const installTimeout = 10 * time.Minute
 
-// releaseName never changes, so that a later install finds the kept CRDs to be its own.
+// releaseName is the same for every install, so that a later one finds the kept CRDs to be its own.
 const releaseName = "argocd"
 
 var pinned = chart.Source{Repository: "https://argoproj.github.io/argo-helm", Name: "argo-cd", Version: "10.1.1"}
@@ -38,10 +36,10 @@ const insecure = "server.insecure"
 var usualPods = []string{"controller", "server", "repoServer", "applicationSet", "notifications", "dex", "redis", "redisSecretInit"}
 
 // pods lists where placement and resources go. The subchart redis-ha does not read the global block.
-func pods(values pulumi.Map) controller.Pods {
+func pods(values chart.Overrides) controller.Pods {
 	p := controller.PodsAt("global")
 	p.Resources = append(controller.PodsAt(usualPods...).Resources, "commitServer.resources")
-	if (chart.Overrides{Values: values}).Sets("redis-ha") {
+	if values.Sets("redis-ha") {
 		p.NodeSelector = append(p.NodeSelector, "redis-ha.nodeSelector")
 		p.Tolerations = append(p.Tolerations, "redis-ha.tolerations")
 		p.Resources = append(p.Resources, "redis-ha.redis.resources", "redis-ha.haproxy.resources")
@@ -52,13 +50,14 @@ func pods(values pulumi.Map) controller.Pods {
 // setValues gives the component's own. The chart has no schema, so tests hold them against the real one.
 func (s *spec) setValues() {
 	app := s.app
+	app.Adoption = controller.Adoption{Free: []string{"crds.keep"}, Arguments: map[string]string{"global.domain": "Host"}, Implied: chart.Values{"crds.install": true}}
 	app.Request("25m", "64Mi", controller.PodsAt(usualPods...).Resources...)
 	app.Set("crds", chart.Values{"install": true, "keep": true})
 	app.Reserve("the CRDs are upgraded with the chart, and kept so that removing it deletes no Application; remove it", "crds.install", "crds.keep")
 	app.Reserve("Applications go into the release's namespace; set Namespace", "namespaceOverride")
 	app.SetImage("global.image.repository", "ImageRepository", s.ImageRepository, "quay.io/argoproj/argocd")
 	if app.Release.Source.Version == pinned.Version {
-		app.Set("global.image.tag", pinnedImage)
+		app.Prefer("global.image.tag", pinnedImage)
 	}
 	app.Reserve("it has an argument of its own; set Host, or Ingress.Host", "global.domain")
 	if s.Host != "" {
@@ -70,7 +69,10 @@ func (s *spec) setValues() {
 		app.ReserveKeys("the load balancer speaks plain HTTP to the server; remove it", "configs", "params", insecure)
 		app.Reserve("the UI is already behind a load balancer; remove it", "server.ingress.enabled")
 		app.Reserve("the load balancer finds the server by the chart's default name and ports; remove it",
-			"nameOverride", "fullnameOverride", "server.name", "server.service.servicePortHttp", "server.containerPorts.server")
+			"server.name", "server.service.servicePortHttp", "server.containerPorts.server")
+		if !s.Adopt {
+			app.Reserve("the load balancer finds the server by the chart's default name and ports; remove it", "nameOverride", "fullnameOverride")
+		}
 	}
 	if s.needsNodePort() {
 		app.Set("server.service.type", "NodePort")

@@ -1,7 +1,6 @@
 package helmaddon
 
 import (
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -40,14 +39,19 @@ type Args struct {
 
 	// ReleaseName is the release's name in Helm. Omitted, it is the chart's. A change reinstalls the chart.
 	ReleaseName string
+	// Adopt takes over the running release, and stays set. The preview refuses whatever that would change, and the
+	// release is never uninstalled. Omitted, the chart is installed anew.
+	Adopt bool
 	// SecondCopy installs a chart that a cluster usually has once, such as a controller's or a driver's, beside another
 	// copy. Values must then keep the two apart. Omitted, a second copy is refused.
 	SecondCopy bool
 	// Namespace is created if it is missing, and never deleted. Omitted, it is the Identity's, or else ReleaseName.
 	Namespace string
-	// Values are chart values, whose maps merge with the component's. Those that Wiring fills in are
-	// refused. Omitted, you set none.
+	// Values are chart values, whose maps merge with the component's. Nil is Helm's null, or removes one of the component's.
+	// Those that Wiring fills in are refused. Omitted, you set none.
 	Values pulumi.Map
+	// ValuesFiles are merged in order, as `helm --values` merges them, below Values and under the same checks. Omitted, there are none.
+	ValuesFiles []components.ValuesFile
 	// Images maps values to the public images that they name by default, without tags, as in {"image.repository":
 	// "velero/velero"}. Each is pulled from the cluster's mirror of images, if it has one. Omitted, none is.
 	Images map[string]string
@@ -92,8 +96,6 @@ type Args struct {
 	Generated []components.GeneratedFields
 }
 
-const maxReleaseName = 53
-
 var chartPattern = regexp.MustCompile(`^\w[\w.-]*$`)
 
 func (args Args) resolve(f *check.Faults) *controller.Spec {
@@ -105,9 +107,9 @@ func (args Args) resolve(f *check.Faults) *controller.Spec {
 		c.Release.Source = args.remoteSource(f, info)
 		args.checkSignIn(f, &c.Release)
 	}
-	c.Release.Name = naming.Label(c.Release.Source.Name, maxReleaseName)
+	c.Release.Name = naming.Label(c.Release.Source.Name, chart.MaxReleaseName)
 	if args.ReleaseName != "" {
-		c.Release.Name = check.Value(f, "ReleaseName", args.ReleaseName, releaseName)
+		c.Release.Name = check.Value(f, "ReleaseName", args.ReleaseName, chart.ReleaseName)
 	}
 	if c.Release.Timeout = args.Timeout; args.Timeout != 0 && args.Timeout < time.Second {
 		f.Add("Timeout", "is %s; give at least a second, such as 10*time.Minute", args.Timeout)
@@ -118,6 +120,7 @@ func (args Args) resolve(f *check.Faults) *controller.Spec {
 		Cluster: args.Cluster, RolesOnly: args.RolesOnly, Namespace: args.Namespace, Identity: args.Identity, Mechanism: args.Mechanism, Role: args.Role, Tags: args.Tags,
 		Policies: policy.Definitions(args.Policies), ManagedPolicies: args.ManagedPolicies, InlinePolicies: args.InlinePolicies,
 		NodeSelector: args.NodeSelector, Tolerations: args.Tolerations, Resources: args.Resources, Values: args.Values, ServiceAccount: args.ServiceAccount,
+		ValuesFiles: args.ValuesFiles, Adopt: args.Adopt,
 	}, c)
 }
 
@@ -198,12 +201,4 @@ func (args Args) checkHandover(f *check.Faults) {
 			f.Add(check.Index("Generated", i), `has the kind %q and the paths %q; give a kind, and jq paths such as ".data"`, fields.Kind, fields.Paths)
 		}
 	}
-}
-
-func releaseName(text string) (string, error) {
-	name, err := check.DNSLabel(text)
-	if err != nil || len(name) > maxReleaseName {
-		return "", fmt.Errorf(`is %q; use 1 to %d lower-case letters, digits and inner "-"`, text, maxReleaseName)
-	}
-	return name, nil
 }

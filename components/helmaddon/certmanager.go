@@ -61,6 +61,14 @@ type CertManagerArgs struct {
 	ImageRegistry pulumi.StringInput
 	// Values are chart values, which merge with the component's. One that would break the wiring is refused. Omitted, you set none.
 	Values pulumi.Map
+	// ValuesFiles are merged in order, as `helm --values` merges them, below Values and under the same checks. Omitted, there are none.
+	ValuesFiles []components.ValuesFile
+
+	// Adopt takes over the running release, and stays set. The preview refuses whatever that would change, and the
+	// release is never uninstalled. Omitted, the chart is installed anew.
+	Adopt bool
+	// ReleaseName names the release that Adopt takes over. Omitted, it is "cert-manager".
+	ReleaseName string
 }
 
 // NewCertManager installs cert-manager with its CRDs. Create issuers and certificates with [HelmAddon.Options].
@@ -82,6 +90,7 @@ func (args CertManagerArgs) resolve(f *check.Faults) *controller.Spec {
 		Cluster: args.Cluster, RolesOnly: args.RolesOnly, Namespace: args.Namespace, Identity: args.Identity, Mechanism: args.Mechanism, Role: args.Role, Tags: args.Tags,
 		Policies: policy.Definitions(args.Policies), ManagedPolicies: args.ManagedPolicies, InlinePolicies: args.InlinePolicies,
 		NodeSelector: args.NodeSelector, Tolerations: args.Tolerations, Resources: args.Resources, Values: args.Values,
+		ValuesFiles: args.ValuesFiles, Adopt: args.Adopt, ReleaseName: args.ReleaseName,
 	}, c)
 	if args.Zones != nil {
 		s.Policy = policy.Bind(f, "", info, policies.CertManager(policies.CertManagerArgs{Zones: args.Zones}))
@@ -93,6 +102,7 @@ func (args CertManagerArgs) resolve(f *check.Faults) *controller.Spec {
 	}
 
 	s.Set("crds", chart.Values{"enabled": true, "keep": true})
+	s.Adoption = controller.Adoption{Free: []string{"crds", "installCRDs"}, Filled: []string{"securityContext.fsGroup"}}
 	s.Request("10m", "64Mi", c.Pods.Resources...)
 	s.AvoidKubeletPort("webhook.securePort")
 	if s.SetImage("imageRegistry", "ImageRegistry", args.ImageRegistry, "quay.io/jetstack") != nil {

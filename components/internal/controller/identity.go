@@ -127,8 +127,8 @@ func (s *Spec) resolveGiven(args Args) {
 	}
 }
 
-// createIdentity registers what the identity lacks, and puts the policy on its role. With RolesOnly the chart makes the account.
-func (s *Spec) createIdentity(namespace []pulumi.Resource) (identity components.IdentityInfo, err error) {
+// createIdentity registers the role unless one is given, and puts the policy on it.
+func (s *Spec) createIdentity() (identity components.IdentityInfo, accountParent pulumi.ComponentResource, err error) {
 	ctx, name, accountParent := s.faults.Context(), s.faults.Name(), s.component
 	switch {
 	case s.given != nil:
@@ -142,25 +142,33 @@ func (s *Spec) createIdentity(namespace []pulumi.Resource) (identity components.
 		accountParent = &struct{ pulumi.ResourceState }{}
 		bound, err := s.own.Create(s.faults, accountParent, pulumi.Parent(s.component), pulumi.Aliases([]pulumi.Alias{{Type: pulumi.String(former)}}))
 		if identity = bound.Identity; err != nil {
-			return identity, err
+			return identity, nil, err
 		}
 	default:
 		none := pulumi.String("").ToStringOutput()
-		return components.IdentityInfo{RoleARN: none, RoleName: none}, nil
+		return components.IdentityInfo{RoleARN: none, RoleName: none}, nil, nil
 	}
 	identity.Ready = slices.Clone(identity.Ready)
 	if s.Policy != nil {
 		// Controllers can share a role, so the policy's name holds the controller's.
 		inline, err := role.PutInline(ctx, name+"-policy", s.Info, identity.RoleName, cmp.Or(s.PolicyName, s.Release.Name)+"-"+naming.Label(name, 63), s.Policy, s.component)
 		if identity.Ready = append(identity.Ready, inline); err != nil {
-			return identity, err
+			return identity, nil, err
 		}
 	}
-	if identity.OwnsServiceAccount || s.RolesOnly {
-		return identity, nil
+	return identity, accountParent, nil
+}
+
+// createAccount registers the service account, unless the identity has it. With RolesOnly the chart makes it.
+func (s *Spec) createAccount(identity components.IdentityInfo, parent pulumi.Resource, namespace []pulumi.Resource) ([]pulumi.Resource, error) {
+	if !s.HasRole() || identity.OwnsServiceAccount || s.RolesOnly {
+		return nil, nil
 	}
-	account, err := kube.ServiceAccount(ctx, name+"-account", s.Namespace, s.ServiceAccount, role.Annotations(s.Mechanism, identity.RoleARN),
-		pulumi.Parent(accountParent), s.reserved, cluster.Options(s.Info, slices.Concat(identity.Ready, namespace)))
-	identity.Ready = append(identity.Ready, account)
-	return identity, err
+	register := kube.ServiceAccount
+	if s.Adopt {
+		register = sharedAccount
+	}
+	account, err := register(s.faults.Context(), s.faults.Name()+"-account", s.Namespace, s.ServiceAccount, role.Annotations(s.Mechanism, identity.RoleARN),
+		pulumi.Parent(parent), s.reserved, s.onceCompared(), cluster.Options(s.Info, slices.Concat(identity.Ready, namespace)))
+	return []pulumi.Resource{account}, err
 }

@@ -10,7 +10,7 @@ import (
 // Each path is a container's resources. One that the user's values size is left alone, as their limit may be below the request.
 func (s *Spec) Request(cpu, memory string, paths ...string) {
 	for _, path := range paths {
-		if at := keys(path); !s.maySet(at) {
+		if at := keys(path); !s.Adopt && !s.maySet(at) {
 			s.values = chart.With(s.values, append(at, "requests"), chart.Values{"cpu": cpu, "memory": memory})
 		}
 	}
@@ -28,10 +28,10 @@ func (s *Spec) maySet(path []string) bool {
 // Confine drops every capability of the containers whose security contexts are at the paths, and filters their system calls.
 func (s *Spec) Confine(paths ...string) {
 	for _, path := range paths {
-		s.Set(path, chart.Values{"capabilities": chart.Values{"drop": []any{"ALL"}}})
+		s.Prefer(path, chart.Values{"capabilities": chart.Values{"drop": []any{"ALL"}}})
 		if !s.Overrides.Sets("podSecurityContext", "seccompProfile") && !s.Overrides.Sets("securityContext", "seccompProfile") {
 			// A container's profile would override the one that the user gives its pod.
-			s.Set(path+".seccompProfile.type", "RuntimeDefault")
+			s.Prefer(path+".seccompProfile.type", "RuntimeDefault")
 		}
 	}
 }

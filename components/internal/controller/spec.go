@@ -36,6 +36,10 @@ type Args struct {
 	Tolerations                           components.TolerationsInput
 	Resources                             components.Resources
 	Values                                pulumi.Map
+	ValuesFiles                           []components.ValuesFile
+	Adopt                                 bool
+	// ReleaseName is for a component that takes one only with Adopt.
+	ReleaseName string
 }
 
 // Chart is what a component knows of its software before it looks at the identity.
@@ -73,6 +77,7 @@ type Spec struct {
 	Chart
 	Info      components.ClusterInfo
 	Overrides chart.Overrides
+	Adoption  Adoption
 	// Policy is the controller's own document, or nil.
 	Policy pulumi.StringInput
 	// Needs are further children that must outlive the pods. After is what others have made that must.
@@ -93,6 +98,10 @@ type Spec struct {
 	inTeam    []pulumi.Resource
 	// reserved goes on what would exist already after a rename without an alias.
 	reserved pulumi.ResourceOption
+	// accountChosen says that the argument ServiceAccount was given.
+	accountChosen bool
+	// adopting is nil without Adopt.
+	adopting *adopting
 	// valueFaults hold back the release, or with RolesOnly the component.
 	valueFaults *check.Change
 }
@@ -109,14 +118,20 @@ type Result struct {
 
 // Resolve records the faults of the arguments and registers nothing. Info is what [cluster.Of] made of args.Cluster.
 func Resolve(f *check.Faults, info components.ClusterInfo, args Args, c Chart) *Spec {
-	s := &Spec{Args: args, Chart: c, Info: info, faults: f, Overrides: chart.Overrides{Field: "Values", Values: args.Values}}
+	s := &Spec{Args: args, Chart: c, Info: info, faults: f, accountChosen: args.ServiceAccount != ""}
+	s.Overrides = chart.Overrides{Field: "Values", Values: args.Values}.WithFiles(f, "ValuesFiles", args.ValuesFiles)
 	s.Namespace = cmp.Or(c.DefaultNamespace, c.Release.Name)
+	s.resolveAdoption()
+	if _, usual := c.PodLabels["app.kubernetes.io/instance"]; usual && (args.Adopt || args.ValuesFiles != nil) {
+		s.PodLabels = maps.Clone(c.PodLabels)
+		maps.Copy(s.PodLabels, s.Overrides.PodLabels(c.PodLabels["app.kubernetes.io/name"], s.Release.Name))
+	}
 	if args.Namespace != "" && args.Identity == nil {
 		s.Namespace = check.Value(f, "Namespace", args.Namespace, check.DNSLabel)
 	}
 	s.resolveIdentity(args)
 	s.Release.Namespace = s.Namespace
-	s.placement = args.Placement(f, info, s.Namespace, c.PodLabels)
+	s.placement = args.Placement(f, info, s.Namespace, s.PodLabels)
 	return s
 }
 
@@ -133,7 +148,7 @@ func (s *Spec) Check() {
 // Register ends the checks and registers the component, unless there has been a fault.
 func (s *Spec) Register(token string, component pulumi.ComponentResource, opts []pulumi.ResourceOption) (err error) {
 	s.Check()
-	settings := switches.Settings{Name: s.Release.Source.Name, Field: s.Overrides.Field, Given: s.Overrides.Values, Ours: s.OwnValues(pulumi.String(""))}
+	settings := switches.Settings{Name: s.Release.Source.Name, Field: s.Overrides.Field, Origin: s.Overrides.Origin, Given: s.Overrides.Values, Ours: s.OwnValues(pulumi.String(""))}
 	s.valueFaults = switches.Check(s.faults, settings)
 	if !s.RolesOnly && !softwareOf(settings.Name).vital {
 		s.After = slices.Concat(s.After, switches.Companions(s.faults, settings, s.Info, opts))
@@ -165,12 +180,19 @@ func (s *Spec) Create(then func(ready []pulumi.Resource) ([]pulumi.Resource, err
 		}
 	}
 	s.reserved = s.reserve()
-	identity, err := s.createIdentity(namespace)
+	identity, accountParent, err := s.createIdentity()
 	if err != nil {
 		return r, err
 	}
-	r.RoleARN, r.RoleName, r.Ready = identity.RoleARN, identity.RoleName, slices.Concat(namespace, identity.Ready, s.Needs)
-	s.Release.Values = s.Overrides.Merge(s.faults, s.OwnValues(r.RoleARN))
+	s.Release.Values = s.Overrides.Merge(s.faults, s.OwnValues(identity.RoleARN))
+	if err := s.beginAdoption(identity.RoleARN); err != nil {
+		return r, err
+	}
+	account, err := s.createAccount(identity, accountParent, namespace)
+	if err != nil {
+		return r, err
+	}
+	r.RoleARN, r.RoleName, r.Ready = identity.RoleARN, identity.RoleName, slices.Concat(namespace, identity.Ready, account, s.Needs)
 
 	if s.RolesOnly {
 		r.Handover = components.HandoverInfo{
@@ -198,6 +220,9 @@ func (s *Spec) Create(then func(ready []pulumi.Resource) ([]pulumi.Resource, err
 			return r, err
 		}
 	}
+	if err := s.keepAdopted(r.Ready); err != nil {
+		return r, err
+	}
 	r.Ready, r.Options = slices.Clip(r.Ready), cluster.Options(s.Info, r.Ready)
 	return r, ledger.Of(s.faults, s.Info).Ready(s.component, r.Ready...)
 }
@@ -210,7 +235,8 @@ func (s *Spec) install(_ pulumi.StringInput, after []pulumi.Resource) ([]pulumi.
 	}
 	name := s.faults.Name() + "-release"
 	release, err := check.Guarded(s.valueFaults.About("values"), name, func(guard pulumi.ResourceOption) (pulumi.Resource, error) {
-		return chart.Install(s.faults.Context(), name, s.Release, pulumi.Parent(s.component), s.reserved, guard, cluster.Options(s.Info, slices.Concat(after, crds)))
+		return chart.Install(s.faults.Context(), name, s.Release, pulumi.Parent(s.component), s.reserved, guard, s.imported(s.Release),
+			cluster.Options(s.Info, slices.Concat(after, crds)))
 	})
 	return append(crds, release), err
 }

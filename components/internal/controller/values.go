@@ -49,6 +49,13 @@ func (s *Spec) Set(path string, value any) {
 	s.values = chart.With(s.values, keys(path), value)
 }
 
+// Prefer is [Spec.Set] for a default that the wiring does not need, which an adopted release therefore does without.
+func (s *Spec) Prefer(path string, value any) {
+	if !s.Adopt {
+		s.Set(path, value)
+	}
+}
+
 // SetAll is [Spec.Set] for each entry.
 func (s *Spec) SetAll(values chart.Values) {
 	for path, value := range values {
@@ -94,7 +101,7 @@ func (s *Spec) AvoidKubeletPort(path string) {
 // SetBudget lets one pod go at a time, unless the user gives the other limit: Kubernetes refuses a budget that has both.
 func (s *Spec) SetBudget() {
 	if !s.Overrides.Sets("podDisruptionBudget", "minAvailable") {
-		s.Set("podDisruptionBudget.maxUnavailable", 1)
+		s.Prefer("podDisruptionBudget.maxUnavailable", 1)
 	}
 }
 

@@ -19,6 +19,8 @@ type Settings struct {
 	// Field is the argument that holds Given. Ours are the component's own values, which Given is laid over.
 	Field       string
 	Given, Ours any
+	// Origin, if it is given, names the argument that holds the value at a path, in place of Field.
+	Origin func(path []string) string
 }
 
 // rule describes a setting that is wrong.

@@ -16,9 +16,24 @@ import (
 // unread stands for what is not judged: an unknown or secret Output, or a struct.
 type unread struct{}
 
+// IsUnread reports whether a decoded value stands for one that could not be read.
+func IsUnread(value any) bool { return value == unread{} }
+
+// Decode reads free-form values as decoded JSON, with what resolve makes of each Output. They must not contain themselves.
+func Decode(values any, resolve func(pulumi.Output) any) any { return plain(resolve, values) }
+
+// Literals is [Decode] for values that have not been checked yet, and leaves their Outputs unread.
+func Literals(values any) any {
+	if !new(check.Faults).FreeForm("", values) {
+		return nil
+	}
+	return plain(atOnce, values)
+}
+
 // entry is a map, a list or a single value, as decoded JSON.
 type entry struct {
 	path, field string
+	keys        []string
 	value       any
 }
 
@@ -45,8 +60,13 @@ func awaiting(f *check.Faults) resolver {
 
 func (s Settings) read(resolve resolver) tree {
 	t := tree{merged: map[string]any{}}
-	walk("", "", plain(atOnce, s.Ours), func(e entry) { t.merged[e.path] = e.value })
-	walk("", s.Field, plain(resolve, s.Given), func(e entry) {
+	walk(entry{value: plain(atOnce, s.Ours)}, func(e entry) { t.merged[e.path] = e.value })
+	walk(entry{value: plain(resolve, s.Given)}, func(e entry) {
+		if s.Origin != nil {
+			e.field = s.Origin(e.keys) + e.field
+		} else {
+			e.field = s.Field + e.field
+		}
 		if t.merged[e.path] = e.value; e.value != nil && e.value != (unread{}) {
 			t.given = append(t.given, e)
 		}
@@ -64,20 +84,20 @@ func (t tree) at(path string) any {
 	return t.merged[path]
 }
 
-func walk(path, field string, value any, visit func(entry)) {
+func walk(above entry, visit func(entry)) {
 	below := func(key, field string, value any) {
-		e := entry{strings.TrimPrefix(path+"."+key, "."), field, value}
+		e := entry{strings.TrimPrefix(above.path+"."+key, "."), field, append(slices.Clip(above.keys), key), value}
 		visit(e)
-		walk(e.path, field, value, visit)
+		walk(e, visit)
 	}
-	switch value := value.(type) {
+	switch value := above.value.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			below(key, check.Key(field, key), value[key])
+			below(key, check.Key(above.field, key), value[key])
 		}
 	case []any:
 		for i, item := range value {
-			below(strconv.Itoa(i), check.Index(field, i), item)
+			below(strconv.Itoa(i), check.Index(above.field, i), item)
 		}
 	}
 }

@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
@@ -29,6 +32,7 @@ type CRDFile struct {
 type CRDs map[string]definition
 
 type definition struct {
+	Kind     string
 	Metadata struct {
 		Name                string
 		Labels, Annotations map[string]string
@@ -81,16 +85,8 @@ func (c CRDs) fill(file CRDFile, content []byte) error {
 		return fmt.Errorf("has the SHA-256 %s instead of %s", sum, file.SHA256)
 	}
 	found := CRDs{}
-	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
-		var crd definition
-		if err := decoder.Decode(&crd); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return fmt.Errorf("is not YAML (%w)", err)
-		}
-		if crd.Spec != nil {
-			found[crd.Metadata.Name] = crd
-		}
+	if err := found.add(content); err != nil {
+		return err
 	}
 	if names := slices.Sorted(maps.Keys(found)); !slices.Equal(names, slices.Sorted(slices.Values(file.CRDs))) {
 		return fmt.Errorf("defines %q instead of %q", names, file.CRDs)
@@ -99,9 +95,56 @@ func (c CRDs) fill(file CRDFile, content []byte) error {
 	return nil
 }
 
+func (c CRDs) add(content []byte) error {
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var crd definition
+		if err := decoder.Decode(&crd); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("is not YAML (%w)", err)
+		}
+		if crd.Kind == "CustomResourceDefinition" && crd.Spec != nil {
+			c[crd.Metadata.Name] = crd
+		}
+	}
+}
+
+// LocalCRDs reads the definitions that a user brings, from a file or from the YAML files of a folder. They must include
+// the needed one. An address is refused, since nothing would pin what it serves.
+func LocalCRDs(location, needed string) (CRDs, error) {
+	const remedy = "give a local copy of that chart version's crds folder, relative to the program's folder"
+	location = strings.TrimPrefix(strings.TrimSpace(location), "file://")
+	if strings.Contains(location, "://") {
+		return nil, errors.New("is an address, but there is no checksum for this version's files; " + remedy)
+	}
+	files := []string{location}
+	if entries, err := os.ReadDir(location); err == nil {
+		files = nil
+		for _, entry := range entries {
+			if name := entry.Name(); !strings.HasPrefix(name, ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
+				files = append(files, filepath.Join(location, name))
+			}
+		}
+	}
+	crds := CRDs{}
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		if err != nil {
+			return nil, fmt.Errorf("is %q, which cannot be read (%w); %s", location, err, remedy)
+		}
+		if err := crds.add(content); err != nil {
+			return nil, fmt.Errorf("is %q, where %s %w; %s", location, filepath.Base(file), err, remedy)
+		}
+	}
+	if _, found := crds[needed]; !found {
+		return nil, fmt.Errorf("is %q, which does not define %s; %s", location, needed, remedy)
+	}
+	return crds, nil
+}
+
 // InstallCRDs registers each definition as a child of the component called name. They stay in the
 // cluster when the component goes, since deleting one deletes every object of its kind.
-func InstallCRDs(ctx *pulumi.Context, name string, crds CRDs, cluster components.ClusterInfo, parent pulumi.Resource) ([]pulumi.Resource, error) {
+func InstallCRDs(ctx *pulumi.Context, name string, crds CRDs, cluster components.ClusterInfo, parent pulumi.Resource, opts ...pulumi.ResourceOption) ([]pulumi.Resource, error) {
 	var resources []pulumi.Resource
 	for _, crdName := range slices.Sorted(maps.Keys(crds)) {
 		crd := crds[crdName]
@@ -119,7 +162,7 @@ func InstallCRDs(ctx *pulumi.Context, name string, crds CRDs, cluster components
 			"kind":       "CustomResourceDefinition",
 			"metadata":   map[string]any{"name": crdName, "labels": crd.Metadata.Labels, "annotations": annotations},
 			"spec":       crd.Spec,
-		}, &resource, pulumi.Parent(parent), pulumi.Provider(cluster.Provider), pulumi.RetainOnDelete(true))
+		}, &resource, pulumi.Parent(parent), pulumi.Provider(cluster.Provider), pulumi.RetainOnDelete(true), pulumi.Composite(opts...))
 		if err != nil {
 			return nil, err
 		}

@@ -50,11 +50,13 @@ func readLocal(location string) (Source, error) {
 	}
 	digest := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		// Git may check text out with either line ending.
-		_, _ = fmt.Fprintf(digest, "%q %x\n", name, sha256.Sum256(bytes.ReplaceAll(files[name], []byte("\r\n"), []byte("\n"))))
+		_, _ = fmt.Fprintf(digest, "%q %x\n", name, sha256.Sum256(withLF(files[name])))
 	}
 	return Source{Name: metadata.Name, Version: metadata.Version, Path: location, Digest: fmt.Sprintf("sha256:%x", digest.Sum(nil))}, nil
 }
+
+// withLF evens out the line ending, since Git may check text out with either.
+func withLF(content []byte) []byte { return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")) }
 
 // relative starts its result with a dot, or Helm would take a missing path for "repository/chart".
 func relative(location string) (string, error) {

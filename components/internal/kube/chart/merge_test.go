@@ -70,7 +70,7 @@ func overlay(ours, theirs tree) bool {
 			}
 		case value == nil && ours[key] != nil:
 			delete(ours, key)
-		case value == nil || oursIsMap:
+		case oursIsMap:
 			return false
 		default:
 			ours[key] = value

@@ -47,6 +47,8 @@ func Install(ctx *pulumi.Context, name string, release Release, opts ...pulumi.R
 		"version":   release.Source.Version,
 		"values":    release.Values,
 		"skipCrds":  release.SkipCRDs,
+
+		"valueYamlFiles": nullsAsFiles(ctx, release.Values),
 		// A failed install must not keep the name, nor leave webhooks that nothing answers.
 		"atomic":     true,
 		"timeout":    int(math.Ceil(cmp.Or(release.Timeout, defaultTimeout).Seconds())),

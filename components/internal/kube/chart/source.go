@@ -18,6 +18,9 @@ var (
 	imagePattern   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)*$`)
 )
 
+// MaxReleaseName is Helm's limit.
+const MaxReleaseName = 53
+
 // Source names one version of a chart.
 type Source struct {
 	// Repository is an address that [Repository] accepts. It is empty for a [Local] chart.
@@ -55,6 +58,15 @@ func Version(text string) (string, error) {
 		return "", fmt.Errorf(`is %q, which does not name one version; give all three numbers, such as "1.2.3"`, text)
 	}
 	return text, nil
+}
+
+// ReleaseName accepts a name that Helm takes for a release.
+func ReleaseName(text string) (string, error) {
+	name, err := check.DNSLabel(text)
+	if err != nil || len(name) > MaxReleaseName {
+		return "", fmt.Errorf(`is %q; use 1 to %d lower-case letters, digits and inner "-"`, text, MaxReleaseName)
+	}
+	return name, nil
 }
 
 // Image accepts the address of an image without its tag, or of a folder of images.

@@ -27,31 +27,73 @@ type Reserved struct {
 }
 
 // Overrides are a user's values. Maps merge with the library's key by key; lists and scalars replace.
-// Nil removes a value that the library sets, so the chart's default applies. Anywhere else nil is
-// refused, because the SDK and the provider both drop it before Helm could act on it.
+// Nil removes a value that only the library sets, so the chart's default applies. Anywhere else it is
+// Helm's null, which removes the default, as a file's null always is.
 type Overrides struct {
 	// Field is the argument that holds them.
-	Field    string
+	Field string
+	// Values include those of any files.
 	Values   pulumi.Map
 	Reserved []Reserved
+
+	// files and given are what [Overrides.WithFiles] has made Values of.
+	files []layer
+	given pulumi.Map
 }
+
+// layer is the values of one argument or file.
+type layer struct {
+	field  string
+	values any
+}
+
+// has reports whether the layer decides the value at a path.
+func (l layer) has(path []string) bool {
+	value := l.values
+	for _, key := range path {
+		entries, isMap := asMap(value)
+		if !isMap {
+			return true
+		}
+		var present bool
+		if value, present = entries[key]; !present {
+			return false
+		}
+	}
+	return true
+}
+
+// top is the layer above the files.
+func (o Overrides) top() layer {
+	if o.files == nil {
+		return layer{o.Field, o.Values}
+	}
+	return layer{o.Field, o.given}
+}
+
+func (o Overrides) layers() []layer { return append(slices.Clip(o.files), o.top()) }
 
 // Check records the faults that do not wait for an Output. Only the keys of ours matter.
 func (o Overrides) Check(f *check.Faults, ours Values) {
 	for _, key := range slices.Sorted(maps.Keys(o.Values)) {
 		if strings.Contains(key, ".") && !fileName.MatchString(key) {
-			f.Add(check.Key(o.Field, key), "is written as for `helm --set`, which the chart would ignore; nest one pulumi.Map for each part")
+			f.Add(o.FieldAt([]string{key}), "is written as for `helm --set`, which the chart would ignore; nest one pulumi.Map for each part")
 		}
 	}
-	if f.FreeForm(o.Field, o.Values) {
-		merger{Overrides: o, report: f.Add}.merge(nil, ours, o.Values)
+	if f.FreeForm(o.Field, o.top().values) {
+		for _, l := range o.layers() {
+			merger{Overrides: o, own: ours, field: l.field, report: f.Add}.merge(nil, ours, l.values)
+		}
 	}
 }
 
 // Merge lays checked overrides over ours and changes neither. What an Output holds is checked when
 // it resolves. Only its own branch is unknown or secret, so a preview shows the rest.
 func (o Overrides) Merge(f *check.Faults, ours Values) Values {
-	merged, _ := merger{Overrides: o, report: f.Add, late: f}.merge(nil, ours, o.Values).(Values)
+	merged := ours
+	for _, l := range o.layers() {
+		merged, _ = merger{Overrides: o, own: ours, field: l.field, report: f.Add, late: f}.merge(nil, merged, l.values).(Values)
+	}
 	return merged
 }
 
@@ -61,8 +103,9 @@ func (o Overrides) Sets(path ...string) bool {
 }
 
 // At returns what the overrides give at a path that leads through no Output, or nil.
-func (o Overrides) At(path ...string) any {
-	var value any = o.Values
+func (o Overrides) At(path ...string) any { return valueAt(o.Values, path) }
+
+func valueAt(value any, path []string) any {
 	for _, key := range path {
 		entries, _ := asMap(value)
 		value = entries[key]
@@ -71,8 +114,19 @@ func (o Overrides) At(path ...string) any {
 }
 
 // FieldAt names the value at a path in an error.
-func (o Overrides) FieldAt(path []string) string {
-	field := o.Field
+func (o Overrides) FieldAt(path []string) string { return fieldBelow(o.Origin(path), path) }
+
+// Origin names the argument or the file that gives the value at a path. If none does, it is Field.
+func (o Overrides) Origin(path []string) string {
+	for _, l := range slices.Backward(o.layers()) {
+		if l.has(path) {
+			return l.field
+		}
+	}
+	return o.Field
+}
+
+func fieldBelow(field string, path []string) string {
 	for _, key := range path {
 		field = check.Key(field, key)
 	}
@@ -99,8 +153,11 @@ func With(values Values, path []string, value any) Values {
 	return result
 }
 
+// merger lays the layer called field over the library's own values and the layers before it.
 type merger struct {
 	Overrides
+	own    Values
+	field  string
 	report func(field, format string, args ...any)
 	// late words the faults found in Outputs. If it is nil, Outputs are left alone.
 	late *check.Faults
@@ -108,7 +165,7 @@ type merger struct {
 
 // merge returns the value at path, or nil for none.
 func (m merger) merge(path []string, ours, theirs any) any {
-	field := m.FieldAt(path)
+	field := fieldBelow(m.field, path)
 	holdsReserved := false
 	for _, reserved := range m.Reserved {
 		if slices.Equal(reserved.Path, path) {
@@ -117,7 +174,7 @@ func (m merger) merge(path []string, ours, theirs any) any {
 		}
 		holdsReserved = holdsReserved || len(reserved.Path) > len(path) && slices.Equal(reserved.Path[:len(path)], path)
 	}
-	base, oursIsMap := asMap(ours)
+	base, _ := asMap(ours)
 	if entries, ok := asMap(theirs); ok {
 		merged := Values{}
 		maps.Copy(merged, base)
@@ -134,6 +191,7 @@ func (m merger) merge(path []string, ours, theirs any) any {
 	}
 	isNil := check.IsNil(theirs)
 	output, isOutput := theirs.(pulumi.Output)
+	_, oursIsMap := asMap(valueAt(m.own, path))
 	switch {
 	case isOutput:
 		return m.mergeLater(path, ours, output)
@@ -141,10 +199,10 @@ func (m merger) merge(path []string, ours, theirs any) any {
 		m.report(field, "must be a map; give a pulumi.Map of just the keys to change")
 	case !isNil:
 		return theirs
-	case ours != nil:
+	case ours != nil && !slices.ContainsFunc(m.files, func(l layer) bool { return l.has(path) }):
 		return nil
 	default:
-		m.report(field, "is nil, which never reaches Helm and so cannot remove a default of the chart; give another value, or leave the key out")
+		return null(nil)
 	}
 	return ours
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/ekskit/components"
 	"example.com/ekskit/components/ekskittest"
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/kube/chart"
@@ -23,12 +24,12 @@ func ours() chart.Values {
 	}
 }
 
-func deploy(values pulumi.Map) (*ekskittest.Stack, error) {
+func deploy(values pulumi.Map, files ...components.ValuesFile) (*ekskittest.Stack, error) {
 	return ekskittest.Try(ekskittest.Options{Preview: true}, func(ctx *pulumi.Context) error {
-		f := check.New(nil, "addon", "x")
+		f := check.New(ctx, "addon", "x")
 		overrides := chart.Overrides{Field: "Values", Values: values, Reserved: []chart.Reserved{
 			{Path: []string{"name"}, Remedy: "remove it"}, {Path: []string{"image", "tag"}, Remedy: "set Version"},
-		}}
+		}}.WithFiles(f, "ValuesFiles", files)
 		overrides.Check(f, ours())
 		if err := f.Err(); err != nil {
 			return err
@@ -70,6 +71,7 @@ func TestNilRemovesAWholeBranchOfOurs(t *testing.T) {
 		require.NoError(t, err)
 		release := stack.Get(t, "Release", "x")
 		assert.Nil(t, release.Input("values.quota"))
+		assert.NotContains(t, release.Inputs, "valueYamlFiles", "the chart's default applies")
 		assert.Equal(t, "prod", release.Text("values.name"))
 	}
 }
@@ -96,8 +98,7 @@ func TestValuesThatCannotWorkAreRefused(t *testing.T) {
 		`Values["image"]["tag"] is reserved`:              {"image": pulumi.ToSecret(tree{"tag": "v1"})},
 		`Values["image"] must be a map`:                   {"image": pulumi.String("x:v1")},
 		`Values["pod"] must be a map`:                     pulumi.ToMap(tree{"pod": "x"}),
-		`Values["probe"] is nil`:                          {"probe": nil},
-		`Values["probe"]["path"] is nil`:                  pulumi.ToMap(tree{"probe": tree{"path": nil}}),
+		`Values["image"] must be a map; give`:             {"image": nil},
 		`Values["pod.port"] is written as for`:            {"pod.port": pulumi.Int(1)},
 		`Values["x"] is an Output that was never`:         {"x": pulumi.StringOutput{}},
 		`Values["x"][0]["y"] is an Output that was never`: {"x": pulumi.Array{pulumi.Map{"y": pulumi.StringOutput{}}}},
