@@ -3,6 +3,7 @@ package toolchain
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -14,6 +15,30 @@ type patch struct {
 
 // edit replaces a passage that occurs exactly once.
 type edit struct{ from, to string }
+
+// withNulls adds to a patch of the provider's pkg/await/await.go. Since 4.30 the provider keeps the nulls in a release's values.
+type withNulls struct{ patch }
+
+var (
+	withLaterBehaviour = withNulls{withCreateRule}
+	keepingNulls       = strings.NewReplacer("SkipNulls: true", "SkipNulls: false", "SkipNulls:    true", "SkipNulls: false", "if allowNullValues {", "if true {")
+)
+
+func (w withNulls) recipe(goMod string) ([]string, error) {
+	return []string{goMod, fmt.Sprintf("%q", w.patch), "with nulls"}, nil
+}
+
+func (w withNulls) apply(path string) error {
+	if err := w.patch.apply(path); err != nil {
+		return err
+	}
+	path = filepath.Join(filepath.Dir(path), "..", "provider", "helm_release.go")
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(keepingNulls.Replace(string(content))), 0o644)
+}
 
 // Since 4.29 the provider applies on create only for a Patch resource, or when told to upsert. Anything else is a
 // plain create, which fails if the object exists, under the field manager that the first update takes over from.

@@ -66,7 +66,7 @@ func (c *Cache) Pulumi(ctx context.Context, servers Servers) (Pulumi, error) {
 	}
 	kubernetes, err := c.build(ctx, goBuild{
 		binary: "pulumi-resource-kubernetes", title: "the Kubernetes provider", module: "providers",
-		source: recipes, sourceDir: "recipes/_kubernetes", changes: []change{withoutTypedResources, withCreateRule},
+		source: recipes, sourceDir: "recipes/_kubernetes", changes: []change{withoutTypedResources, withLaterBehaviour},
 		define: "github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=v" + kubernetesVersion,
 	})
 	if err != nil {

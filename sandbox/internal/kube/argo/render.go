@@ -27,10 +27,11 @@ type Spec struct {
 		Chart          string `json:"chart"`
 		TargetRevision string `json:"targetRevision"`
 		Helm           struct {
-			ReleaseName  string         `json:"releaseName"`
-			Values       string         `json:"values"`
-			ValuesObject map[string]any `json:"valuesObject"`
-			SkipCRDs     bool           `json:"skipCrds"`
+			ReleaseName  string                         `json:"releaseName"`
+			Values       string                         `json:"values"`
+			ValuesObject map[string]any                 `json:"valuesObject"`
+			Parameters   []struct{ Name, Value string } `json:"parameters"`
+			SkipCRDs     bool                           `json:"skipCrds"`
 		} `json:"helm"`
 	} `json:"source"`
 	Destination struct {
@@ -69,6 +70,9 @@ func Helm(find func(context.Context) (string, error), env []string) Renderer {
 		args := []string{
 			"template", "--name-template", cmp.Or(source.Helm.ReleaseName, name), "--namespace", spec.Destination.Namespace,
 			"--version", source.TargetRevision, "--kube-version", kubernetesVersion, "--values", "-",
+		}
+		for _, parameter := range source.Helm.Parameters {
+			args = append(args, "--set", parameter.Name+"="+parameter.Value)
 		}
 		if !source.Helm.SkipCRDs {
 			args = append(args, "--include-crds")
