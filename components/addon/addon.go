@@ -17,6 +17,7 @@ import (
 	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/rename"
 	"example.com/ekskit/components/internal/role"
+	"example.com/ekskit/components/internal/storage"
 	"example.com/ekskit/components/internal/switches"
 )
 
@@ -56,7 +57,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 }
 
 func (p plan) create(ctx *pulumi.Context, f *check.Faults, name string, opts []pulumi.ResourceOption) (*Addon, error) {
-	p.class.claim(f, p.cluster)
+	p.class.Claim(f, p.cluster)
 	book := ledger.Of(f, p.cluster)
 	if !p.builtIn {
 		p.spec.After = slices.Concat(book.Use(ledger.Namespace(p.namespace)), switches.Companions(f, p.spec.Settings(), p.cluster, opts))
@@ -85,8 +86,7 @@ func (p plan) create(ctx *pulumi.Context, f *check.Faults, name string, opts []p
 		}
 	}
 	if p.class != nil {
-		reserved := rename.Reserve(f, component, rename.Thing{Name: "StorageClass " + p.class.name, In: p.cluster.Provider})
-		class, err := p.class.create(ctx, name+"-class", pulumi.Parent(component), reserved, cluster.Options(p.cluster, component.Ready))
+		class, err := p.class.Create(f, p.cluster, component, component.Ready)
 		if component.Ready = append(component.Ready, class); err != nil {
 			return nil, err
 		}
@@ -98,10 +98,10 @@ func (p plan) create(ctx *pulumi.Context, f *check.Faults, name string, opts []p
 }
 
 // finish derives the remaining outputs from Ready.
-func (a *Addon) finish(ctx *pulumi.Context, info components.ClusterInfo, class *storageClass) error {
+func (a *Addon) finish(ctx *pulumi.Context, info components.ClusterInfo, class *storage.Class) error {
 	a.Ready, a.Options, a.StorageClass = slices.Clip(a.Ready), cluster.Options(info, a.Ready), pulumi.String("").ToStringOutput()
 	if class != nil {
-		a.StorageClass = output.After(ctx, pulumi.String(class.name).ToStringOutput(), a.Ready)
+		a.StorageClass = output.After(ctx, pulumi.String(class.Name).ToStringOutput(), a.Ready)
 	}
 	return ctx.RegisterResourceOutputs(a, pulumi.Map{"version": a.Version, "roleArn": a.RoleARN})
 }

@@ -17,6 +17,7 @@ import (
 	"example.com/ekskit/components/internal/ledger"
 	"example.com/ekskit/components/internal/policy"
 	"example.com/ekskit/components/internal/role"
+	"example.com/ekskit/components/internal/storage"
 	"example.com/ekskit/components/policies"
 )
 
@@ -63,7 +64,7 @@ type plan struct {
 	role    role.Spec
 	// policy is a ready-made add-on's own document, or nil.
 	policy pulumi.StringInput
-	class  *storageClass
+	class  *storage.Class
 	// namespace is empty if it is not known.
 	namespace string
 	// builtIn says that Auto Mode runs the driver, and only the class is made.

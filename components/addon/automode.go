@@ -25,7 +25,7 @@ func (a EBSCSIArgs) builtIn(f *check.Faults, cluster components.ClusterInfo) pla
 
 	p := plan{cluster: cluster, builtIn: true, class: a.class(f, cluster, a.key(f, cluster))}
 	if p.class != nil {
-		p.class.provisioner, p.class.autoMode = "ebs.csi.eks.amazonaws.com", true
+		p.class.Provisioner, p.class.AutoMode = "ebs.csi.eks.amazonaws.com", true
 	}
 	return p
 }

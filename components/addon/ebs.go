@@ -14,6 +14,7 @@ import (
 	"example.com/ekskit/components/internal/controller"
 	"example.com/ekskit/components/internal/kube/chart"
 	"example.com/ekskit/components/internal/policy"
+	"example.com/ekskit/components/internal/storage"
 	"example.com/ekskit/components/policies"
 )
 
@@ -116,7 +117,7 @@ func NewEBSCSI(ctx *pulumi.Context, name string, args *EBSCSIArgs, opts ...pulum
 	if key != nil && cluster.Provider != nil {
 		driver.policy = policy.Bind(f, "KMSKey", cluster, policies.EBSEncryption(key))
 	}
-	if driver.class = a.class(f, cluster, key); driver.class != nil && driver.class.isDefault {
+	if driver.class = a.class(f, cluster, key); driver.class != nil && driver.class.Default {
 		refuseSecondDefault(f, "Configuration", a.Configuration)
 		refuseSecondDefault(f, "Values", a.Values)
 	}
@@ -137,7 +138,7 @@ func refuseSecondDefault[V any](f *check.Faults, field string, settings map[stri
 	}
 }
 
-func (a EBSCSIArgs) class(f *check.Faults, cluster components.ClusterInfo, key pulumi.StringInput) *storageClass {
+func (a EBSCSIArgs) class(f *check.Faults, cluster components.ClusterInfo, key pulumi.StringInput) *storage.Class {
 	if a.SkipStorageClass {
 		if a.StorageClass != "" || a.NotDefault || a.RetainVolumes || a.DeleteVolumes {
 			f.Add("SkipStorageClass", "is set, so there is no class for StorageClass, NotDefault, DeleteVolumes or RetainVolumes to describe; remove it or them")
@@ -148,10 +149,10 @@ func (a EBSCSIArgs) class(f *check.Faults, cluster components.ClusterInfo, key p
 	if key != nil {
 		parameters["kmsKeyId"] = key
 	}
-	return &storageClass{
-		name:        check.Value(f, "StorageClass", cmp.Or(a.StorageClass, "gp3"), check.ObjectName),
-		provisioner: "ebs.csi.aws.com", parameters: parameters, isDefault: !a.NotDefault, zonal: true,
-		reclaim: reclaimOf(f, cluster, a.RetainVolumes, a.DeleteVolumes),
+	return &storage.Class{
+		Name:        check.Value(f, "StorageClass", cmp.Or(a.StorageClass, "gp3"), check.ObjectName),
+		Provisioner: "ebs.csi.aws.com", Parameters: parameters, Default: !a.NotDefault, Zonal: true,
+		Reclaim: storage.ReclaimOf(f, cluster, a.RetainVolumes, a.DeleteVolumes),
 	}
 }
 

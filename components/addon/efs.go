@@ -1,7 +1,6 @@
 package addon
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -14,7 +13,9 @@ import (
 	"example.com/ekskit/components/internal/cluster"
 	"example.com/ekskit/components/internal/controller"
 	"example.com/ekskit/components/internal/kube/chart"
+	"example.com/ekskit/components/internal/ledger"
 	"example.com/ekskit/components/internal/policy"
+	"example.com/ekskit/components/internal/storage"
 	"example.com/ekskit/components/policies"
 )
 
@@ -22,8 +23,8 @@ import (
 type EFSCSIArgs struct {
 	// Cluster is where it runs. Required.
 	Cluster components.Cluster
-	// FileSystem is the ID or ARN of a file system that the nodes can reach. It gets a StorageClass, and
-	// the role is limited to it. Omitted, there is no class, and the role has AWS's policy for all of them.
+	// FileSystem is the ID or ARN of a file system that exists, and that the nodes can reach. It gets a StorageClass, and the role is
+	// limited to it and to those of filesystem.New in this program. Omitted, there is no class, and the role has AWS's policy for all.
 	FileSystem pulumi.StringInput
 	// StorageClass names that class. Omitted, it is "efs".
 	StorageClass string
@@ -55,7 +56,7 @@ type EFSCSIArgs struct {
 	Values          pulumi.Map
 }
 
-var efsChart = chart.Source{Repository: "https://kubernetes-sigs.github.io/aws-efs-csi-driver", Name: "aws-efs-csi-driver", Version: "4.4.1"}
+var efsChart = chart.Source{Repository: "https://kubernetes-sigs.github.io/aws-efs-csi-driver", Name: string(storage.EFSDriver), Version: "4.4.1"}
 
 var efsImages = chart.ImageValues{
 	{Path: "image.repository", Public: "public.ecr.aws/efs-csi-driver/amazon/aws-efs-csi-driver"},
@@ -98,13 +99,13 @@ func NewEFSCSI(ctx *pulumi.Context, name string, args *EFSCSIArgs, opts ...pulum
 		id = fileSystemIDFor(f, id, cluster)
 		driver.policy = policy.Bind(f, "FileSystem", cluster, policies.EFSCSI(policies.EFSCSIArgs{FileSystems: pulumi.StringArray{id}}))
 	}
-	driver.class = &storageClass{
-		name:        check.Value(f, "StorageClass", cmp.Or(a.StorageClass, "efs"), check.ObjectName),
-		provisioner: "efs.csi.aws.com",
-		parameters:  pulumi.StringMap{"provisioningMode": pulumi.String("efs-ap"), "fileSystemId": id, "directoryPerms": pulumi.String("700")},
-		reclaim:     reclaimOf(f, cluster, a.RetainVolumes, a.DeleteVolumes),
+	driver.class = storage.EFSClass(f, a.StorageClass, storage.ReclaimOf(f, cluster, a.RetainVolumes, a.DeleteVolumes))
+	driver.class.Parameters["fileSystemId"] = id
+	installed, err := driver.create(ctx, f, cluster, opts)
+	if err == nil {
+		ledger.Record(ledger.Of(f, cluster), storage.EFSDriver, storage.LimitedRole{Name: installed.RoleName})
 	}
-	return driver.create(ctx, f, cluster, opts)
+	return installed, err
 }
 
 var fileSystemPattern = regexp.MustCompile(`^(arn:aws[a-z-]*:elasticfilesystem:[a-z0-9-]+:\d{12}:file-system/)?fs-[0-9a-f]{8,40}$`)

@@ -9,6 +9,7 @@ import (
 	"example.com/ekskit/components/internal/eks"
 	"example.com/ekskit/components/internal/kube/chart"
 	"example.com/ekskit/components/internal/policy"
+	"example.com/ekskit/components/internal/storage"
 )
 
 // readyMade is an add-on that EKS can install, or another party from the project's own chart.
@@ -25,7 +26,7 @@ type readyMade struct {
 	images      chart.ImageValues
 	awsPolicies []string
 	policy      pulumi.StringInput
-	class       *storageClass
+	class       *storage.Class
 	// setValues gives the chart its own values.
 	setValues func(*controller.Spec)
 }
@@ -82,16 +83,16 @@ func (r readyMade) handOver(ctx *pulumi.Context, f *check.Faults, info component
 		s.Reserve("a list would replace the component's class; create further classes as objects of their own", "storageClasses")
 	}
 	if !controller.ClaimAddon(f, info, r.Name) {
-		r.class.claim(f, info)
+		r.class.Claim(f, info)
 	}
 	if err := s.Register(token, component, opts); err != nil {
 		return nil, err
 	}
 	if r.class != nil {
-		if err := r.class.reclaim.keepFirst(f, component); err != nil {
+		if err := r.class.Reclaim.KeepFirst(f, component); err != nil {
 			return nil, err
 		}
-		s.Set("storageClasses", []any{r.class.inChart()})
+		s.Set("storageClasses", []any{r.class.InChart()})
 	}
 	result, err := s.Create(nil)
 	if err != nil {

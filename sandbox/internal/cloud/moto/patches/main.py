@@ -13,6 +13,7 @@ from werkzeug.serving import run_simple
 import patch_acm  # noqa: F401
 import patch_actions  # noqa: F401
 import patch_ec2  # noqa: F401
+import patch_efs  # noqa: F401
 import patch_elb  # noqa: F401
 import patch_endpoints  # noqa: F401
 import patch_flow_logs  # noqa: F401
