@@ -1,10 +1,6 @@
 package externaldns
 
 import (
-	"cmp"
-	"slices"
-	"strings"
-
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
@@ -40,18 +36,10 @@ func FromStack(eksCluster components.Cluster, args *StackArgs) (components.DNS, 
 		return nil, err
 	}
 
-	instances := object.Object(cluster.ExternalDNSKey)
-	name, names := strings.TrimSpace(given.Name), instances.Keys()
-	switch {
-	case name == "" && len(names) != 1:
-		f.Add("Name", "is missing, and the stack exports the instances %q; name one", names)
-	case name != "" && !slices.Contains(names, name):
-		f.Add("Name", "is %q, and the stack has no such instance%s; name one that it passes to clusterref.Export", name, check.Instead(name, names))
-	}
+	name := object.Object(cluster.ExternalDNSKey).Choose(given.Name, "instance")
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
-	name = cmp.Or(name, names[0])
 
 	info := cluster.ReadDNS(f, object, name, eksCluster, given.ZoneProvider)
 	if err := f.Err(); err != nil {

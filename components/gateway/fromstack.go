@@ -1,10 +1,6 @@
 package gateway
 
 import (
-	"cmp"
-	"slices"
-	"strings"
-
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
@@ -73,17 +69,10 @@ func FromStack(eksCluster components.Cluster, args *StackArgs) (components.Gatew
 		return nil, err
 	}
 	gateways := object.Object(gatewaysKey)
-	name, names := strings.TrimSpace(given.Name), gateways.Keys()
-	switch {
-	case name == "" && len(names) != 1:
-		f.Add("Name", "is missing, and the stack exports the gateways %q; name one", names)
-	case name != "" && !slices.Contains(names, name):
-		f.Add("Name", "is %q, and the stack has no such gateway%s; name one that it passes to clusterref.Export", name, check.Instead(name, names))
-	}
+	name := gateways.Choose(given.Name, "gateway")
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
-	name = cmp.Or(name, names[0])
 
 	fields := gateways.Object(name)
 	info := read(fields, eksCluster)

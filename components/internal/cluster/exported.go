@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -57,6 +58,23 @@ func (o Exported) Has(key string) bool {
 // Keys lists the keys, sorted.
 func (o Exported) Keys() []string {
 	return slices.Sorted(maps.Keys(o.fields))
+}
+
+// Choose returns the key that the caller's field Name gives, or if that is empty the only one. Kind, such as "gateway",
+// says what the keys name. After a fault it returns "".
+func (o Exported) Choose(name, kind string) string {
+	switch name, names := strings.TrimSpace(name), o.Keys(); {
+	case o.fields == nil:
+	case name == "" && len(names) == 1:
+		return names[0]
+	case name == "":
+		o.faults.Add("Name", "is missing, and the stack exports the %ss %q; name one", kind, names)
+	case slices.Contains(names, name):
+		return name
+	default:
+		o.faults.Add("Name", "is %q, and the stack has no such %s%s; name one that it passes to clusterref.Export", name, kind, check.Instead(name, names))
+	}
+	return ""
 }
 
 // Secret reports whether the output holds a secret. Pulumi does not say in which key.
