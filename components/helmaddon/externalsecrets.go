@@ -68,7 +68,8 @@ type ExternalSecretsArgs struct {
 	Values pulumi.Map
 }
 
-// NewExternalSecrets installs the operator with its CRDs. Create stores and ExternalSecrets with [HelmAddon.Options].
+// NewExternalSecrets installs the operator with its CRDs. secretstore.New makes a team's store; create other
+// objects with [HelmAddon.Options].
 func NewExternalSecrets(ctx *pulumi.Context, name string, args *ExternalSecretsArgs, opts ...pulumi.ResourceOption) (*HelmAddon, error) {
 	return create(ctx, externalSecretsToken, check.OrZero(args).resolve(check.New(ctx, "helmaddon", name)), opts)
 }

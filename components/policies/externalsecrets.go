@@ -25,6 +25,8 @@ type ExternalSecretsArgs struct {
 	// Push allows PushSecret to create and overwrite the same secrets and parameters, and to delete
 	// those that it made. Omitted, they can only be read.
 	Push bool
+	// NoListing withholds the listing of names, and so dataFrom.find. Omitted, a prefix or a path brings it.
+	NoListing bool
 }
 
 // ExternalSecrets is for the External Secrets Operator, or for the role of one SecretStore.
@@ -57,11 +59,11 @@ func ExternalSecrets(args ExternalSecretsArgs) Policy {
 				statement{Resource: secrets, Action: actions(manager, "DeleteSecret"), Condition: ifPushed},
 				statement{Resource: parameters, Action: actions("ssm", "DeleteParameter"), Condition: ifPushed})
 		}
-		if len(prefixes) > 0 {
+		if len(prefixes) > 0 && !args.NoListing {
 			// A batch returns only the secrets that GetSecretValue allows.
 			statements = append(statements, statement{Resource: anything, Action: actions(manager, "BatchGetSecretValue", "ListSecrets")})
 		}
-		if len(paths) > 0 {
+		if len(paths) > 0 && !args.NoListing {
 			statements = append(statements, statement{Resource: anything, Action: actions("ssm", "DescribeParameters")})
 		}
 		return append(statements,

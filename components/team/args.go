@@ -13,7 +13,7 @@ import (
 	"example.com/ekskit/components/internal/ledger"
 )
 
-// Args describes a team. Cluster and Quota are required.
+// Args describes a team. Cluster is required, and so is Quota or NoQuota.
 type Args struct {
 	// Cluster is where the namespace goes. Required.
 	Cluster components.Cluster
@@ -47,10 +47,12 @@ type Args struct {
 	// Allow lifts further limits. A denial names the one to list. Omitted, all hold.
 	Allow []Exception
 
-	// Quota caps what the namespace may use. Required.
+	// Quota caps what the namespace may use. Required, unless NoQuota is set.
 	Quota Quota
+	// NoQuota lets the namespace use the whole cluster, and lifts a deployed quota. Omitted, Quota is required.
+	NoQuota bool
 	// DefaultRequests go to containers that state none, which the quota would reject. Omitted, they
-	// are 100m of CPU and 128Mi of memory, or DefaultLimits where those are lower.
+	// are 100m of CPU and 128Mi of memory, or DefaultLimits where those are lower. With NoQuota and neither field, there are none.
 	DefaultRequests Resources
 	// DefaultLimits go to containers that state none. Omitted, such containers have no limit.
 	DefaultLimits Resources
@@ -89,6 +91,9 @@ type plan struct {
 	hard     map[string]string
 	deployed check.Deployed
 
+	// hasDefaults says that the namespace gets a LimitRange.
+	hasDefaults bool
+
 	controller ledger.Defaults
 	// hasRoutes says that the cluster is known to have the Gateway API.
 	hasRoutes bool
@@ -102,8 +107,7 @@ func (args Args) resolve(f *check.Faults, name string) plan {
 	p.resolveMembers(f)
 	p.resolveNames(f)
 	p.resolveRoutes()
-	p.hard = args.Quota.resolve(f, &p.deployed)
-	p.resolveDefaults(f)
+	p.resolveLimits(f)
 	p.PodSecurity = check.OneOf(f, "PodSecurity", args.PodSecurity, Baseline, Baseline, Restricted, Privileged)
 	if _, isSet := check.Labels(f, "Labels", args.Labels)[enforceLabel]; isSet {
 		f.Add(check.Key("Labels", enforceLabel), "is set by PodSecurity; use that field")

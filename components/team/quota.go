@@ -45,6 +45,17 @@ var fieldOfQuotaKey = map[string]string{
 	"cpu": "CPU", "requests.cpu": "CPU", "memory": "Memory", "requests.memory": "Memory", "requests.storage": "Storage", "pods": "Pods",
 }
 
+func (p *plan) resolveLimits(f *check.Faults) {
+	if q := p.Quota; !p.NoQuota {
+		p.hard = q.resolve(f, &p.deployed)
+	} else if q.CPU != "" || q.Memory != "" || q.Storage != "" || q.Pods != 0 || len(q.Other) > 0 {
+		f.Add("NoQuota", "is set together with Quota; keep one")
+	}
+	if p.hasDefaults = !p.NoQuota || p.DefaultRequests != (Resources{}) || p.DefaultLimits != (Resources{}); p.hasDefaults {
+		p.resolveDefaults(f)
+	}
+}
+
 func (q Quota) resolve(f *check.Faults, deployed *check.Deployed) map[string]string {
 	hard := map[string]string{}
 	set := func(field, key, text string) {
@@ -70,7 +81,7 @@ func (q Quota) resolve(f *check.Faults, deployed *check.Deployed) map[string]str
 		deployed.State("Quota.Other", strings.Join(keys, ", "))
 	}
 	if len(hard) == 0 && len(keys) == 0 {
-		f.Add("Quota", `is empty; set a cap or more, such as team.Quota{CPU: "20", Memory: "64Gi"}`)
+		f.Add("Quota", `is empty; set a cap or more, such as team.Quota{CPU: "20", Memory: "64Gi"}, or set NoQuota`)
 	}
 	for _, key := range keys {
 		field := check.Key("Quota.Other", key)

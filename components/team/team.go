@@ -83,27 +83,18 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 	if err != nil {
 		return nil, err
 	}
-	defaults, err := b.object(namespace, "v1", "LimitRange", "defaults", objectName, kubernetes.UntypedArgs{"spec": p.limitRange()})
+	ready, err := b.limits(namespace)
 	if err != nil {
 		return nil, err
 	}
-	nothingLost, err := p.deployed.Record(f, c)
-	if err != nil {
+	limited := ready[len(ready)-1]
+	if err := b.accessEntries(limited); err != nil {
 		return nil, err
 	}
-	// A quota without the defaults would reject every pod that states no requests.
-	quota, err := b.object(defaults, "v1", "ResourceQuota", "quota", objectName, kubernetes.UntypedArgs{"spec": map[string]any{"hard": p.hard}}, nothingLost)
-	if err != nil {
-		return nil, err
-	}
-	if err := b.accessEntries(quota); err != nil {
-		return nil, err
-	}
-	if err := b.roleBindings(quota); err != nil {
+	if err := b.roleBindings(limited); err != nil {
 		return nil, err
 	}
 
-	ready := []pulumi.Resource{namespace, defaults, quota}
 	// With the trigger, the engine's refusal of another namespace names the remedy too.
 	if err := output.Keep(ctx, name, c, !p.Disposable, slices.Concat(ready, b.parts), pulumi.ReplacementTrigger(pulumi.String(p.Namespace))); err != nil {
 		return nil, err
@@ -114,6 +105,24 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 	c.ReadyNamespace = output.After(ctx, pulumi.String(p.Namespace).ToStringOutput(), ready)
 	c.Options = cluster.Options(p.cluster, ready)
 	return c, ctx.RegisterResourceOutputs(c, pulumi.Map{"namespace": c.ReadyNamespace})
+}
+
+// limits returns the namespace and those of its limits that it has, each created after the one before it.
+func (b *builder) limits(namespace pulumi.Resource) ([]pulumi.Resource, error) {
+	ready := []pulumi.Resource{namespace}
+	if b.hasDefaults {
+		defaults, err := b.object(namespace, "v1", "LimitRange", "defaults", objectName, kubernetes.UntypedArgs{"spec": b.limitRange()})
+		if ready = append(ready, defaults); err != nil {
+			return nil, err
+		}
+	}
+	nothingLost, err := b.deployed.Record(b.faults, b.component)
+	if err != nil || b.NoQuota {
+		return ready, err
+	}
+	// A quota without the defaults would reject every pod that states no requests.
+	quota, err := b.object(ready[1], "v1", "ResourceQuota", "quota", objectName, kubernetes.UntypedArgs{"spec": map[string]any{"hard": b.hard}}, nothingLost)
+	return append(ready, quota), err
 }
 
 func (b *builder) namespace() (pulumi.Resource, error) {
@@ -136,7 +145,7 @@ func (b *builder) namespace() (pulumi.Resource, error) {
 		return nil, err
 	}
 	// Deleting the namespace deletes what members have put there, which its controllers must still clean up after.
-	served := pulumi.DependsOn(append(b.ledger.Use(ledger.Services(ledger.Unplaced)...), confined))
+	served := pulumi.DependsOn(slices.Concat(b.ledger.Use(ledger.Services(ledger.Unplaced)...), b.ledger.Follow(ledger.SecretsOperator), []pulumi.Resource{confined}))
 	var resource pulumi.CustomResourceState
 	return &resource, kube.Register(b.ctx, "kubernetes:core/v1:Namespace", b.name+"-namespace",
 		kubernetes.UntypedArgs{"apiVersion": "v1", "kind": "Namespace", "metadata": metadata},

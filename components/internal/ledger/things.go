@@ -43,6 +43,9 @@ func (n Namespace) String() string { return fmt.Sprintf("the namespace %q", stri
 // Running is a chart that has been installed. Its installer provides it, and pools use Karpenter's.
 type Running Chart
 
+// SecretsOperator is External Secrets, whose objects have finalizers.
+const SecretsOperator Running = "external-secrets"
+
 func (r Running) String() string { return "the installer of " + string(r) }
 
 // Part is a part of the cluster that comes before its users without exception.
