@@ -1,11 +1,13 @@
 package clusterref
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/cluster"
 	"example.com/ekskit/components/internal/output"
 )
 
@@ -34,11 +36,14 @@ func (s session) String() string {
 	return fmt.Sprintf("account %s and region %s", s.account, s.region)
 }
 
-func (s session) reaches(cluster check.ARN) bool {
-	return !s.known() || s.account == cluster.Account && s.region == cluster.Region
+func (s session) reaches(arn check.ARN) bool {
+	return !s.known() || s.account == arn.Account && s.region == arn.Region
 }
 
 func (r reader) session() (session, error) {
+	if fault := cluster.DefaultProviderFault(r.ctx, r.parent); fault != "" {
+		return session{}, errors.New("aws:assumeRoles " + fault)
+	}
 	var caller struct {
 		ARN     string `pulumi:"arn"`
 		Account string `pulumi:"accountId"`

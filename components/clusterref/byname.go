@@ -37,6 +37,8 @@ type NameArgs struct {
 	Compute components.Compute
 	// Connectivity states what the cluster's VPC can reach. Omitted, it is taken to reach the internet.
 	Connectivity components.Connectivity
+	// PodNetwork states how the VPC CNI connects pods. Omitted, they are taken to use their nodes' subnets and groups.
+	PodNetwork components.PodNetwork
 	// Mirrors is the default for every component installed on this cluster. Omitted, they use the public sources.
 	Mirrors components.Mirrors
 	// Disposable says that the cluster is meant to go, so that nothing on it is protected from deletion or left behind by a
@@ -63,14 +65,9 @@ func ByName(ctx *pulumi.Context, name string, args *NameArgs, opts ...pulumi.Res
 	}
 	l.reader = reader{ctx, c}
 
-	provider, err := l.session()
+	provider, err := l.find()
 	if err != nil {
-		return nil, f.Errorf("the AWS provider", "could not tell its account and region; check its credentials, or pass one with pulumi.Provider: %w", err)
-	}
-	if provider.known() {
-		if err := l.findCluster(provider); err != nil {
-			return nil, err
-		}
+		return nil, err
 	}
 	oidcProviderARN, err := l.oidcProvider()
 	if err != nil {
@@ -90,6 +87,7 @@ func ByName(ctx *pulumi.Context, name string, args *NameArgs, opts ...pulumi.Res
 		AuthenticationMode:   output.Tied(ctx, pulumi.String(first(l.cluster.Access).Mode)),
 		IPFamily:             components.IPFamily(first(l.cluster.Networks).Family),
 		Connectivity:         l.Connectivity,
+		PodNetwork:           l.PodNetwork,
 		Compute:              l.Compute,
 		Disposable:           l.Disposable,
 		Mirrors:              l.Mirrors,
@@ -178,6 +176,15 @@ func (d description) issuerURL() string {
 	return first(first(d.Identities).OIDCs).Issuer
 }
 
+// oidcProviderARN is what IAM calls the provider of the cluster's issuer. It is empty if the cluster is not known.
+func (d description) oidcProviderARN() string {
+	cluster, known := check.ParseARN(d.ARN)
+	if !known {
+		return ""
+	}
+	return fmt.Sprintf("arn:%s:iam::%s:oidc-provider/%s", cluster.Partition, cluster.Account, strings.TrimPrefix(d.issuerURL(), "https://"))
+}
+
 func first[T any](list []T) (entry T) {
 	if len(list) > 0 {
 		entry = list[0]
@@ -187,6 +194,18 @@ func first[T any](list []T) (entry T) {
 
 func (l *lookup) fact(text string) pulumi.StringOutput {
 	return output.UnknownIfEmpty(l.ctx, output.Tied(l.ctx, pulumi.String(text)))
+}
+
+// find describes the cluster, and returns who has asked.
+func (l *lookup) find() (session, error) {
+	provider, err := l.session()
+	if err != nil {
+		return provider, l.faults.Errorf("the AWS provider", "could not tell its account and region; check its credentials, or pass one with pulumi.Provider: %w", err)
+	}
+	if !provider.known() {
+		return provider, nil
+	}
+	return provider, l.findCluster(provider)
 }
 
 func (l *lookup) findCluster(provider session) error {

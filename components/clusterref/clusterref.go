@@ -1,6 +1,6 @@
-// Package clusterref lets ekskit's components work on a cluster that this program does not make:
+// Package clusterref lets ekskit's components work on a cluster that EksCluster does not make in this program:
 // one that another stack publishes with [Export] and this one reads with [FromStack], or any EKS
-// cluster, with [ByName].
+// cluster, with [ByName]. [FromOutputs] takes one that other code of this program makes.
 //
 // It stays quick to build: of the AWS SDK it imports only IAM, and it imports no controller.
 package clusterref
@@ -13,13 +13,13 @@ import (
 	"example.com/ekskit/components/internal/cluster"
 )
 
-// token is the same for both sources, so that a program can change from one to the other and keep
+// token is the same for all sources, so that a program can change from one to another and keep
 // its Kubernetes provider.
 const token = "ekskit:index:ClusterRef"
 
 type carrier = cluster.Carrier
 
-// Cluster is a cluster that exists already. It is a [components.Cluster].
+// Cluster is a cluster that was made elsewhere. It is a [components.Cluster].
 type Cluster struct {
 	pulumi.ResourceState
 	carrier

@@ -50,3 +50,22 @@ func ExampleByName() {
 	fmt.Println(stack.OfType("OpenIdConnectProvider")[0].Texts("clientIdLists"), err)
 	// Output: [sts.amazonaws.com] <nil>
 }
+
+func ExampleFromOutputs() {
+	stack, err := ekskittest.Try(ekskittest.Options{Preview: true}, func(ctx *pulumi.Context) error {
+		// This stands for pulumi-eks, or for any other code that makes a cluster.
+		made, err := ekskittest.NewCluster(ctx, "theirs")
+		if err != nil {
+			return err
+		}
+		theirs := made.ClusterInfo()
+		cluster, err := clusterref.FromOutputs(ctx, "prod", &clusterref.OutputsArgs{Name: theirs.Name, OIDCProviderARN: theirs.OIDCProviderARN, Ready: theirs.Ready})
+		if err != nil {
+			return err
+		}
+		_, err = irsarole.New(ctx, "web", &irsarole.Args{Cluster: cluster, Namespace: "shop", ServiceAccount: "web"})
+		return err
+	})
+	fmt.Println(len(stack.OfType("Role")), err)
+	// Output: 1 <nil>
+}

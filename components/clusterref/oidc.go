@@ -1,10 +1,8 @@
 package clusterref
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
@@ -25,13 +23,16 @@ type ownProvider string
 
 // oidcProvider reuses the cluster's IAM OIDC provider, unless this stack has created it or is to.
 func (l *lookup) oidcProvider() (pulumi.StringOutput, error) {
-	var arn string
+	arn := l.cluster.oidcProviderARN()
 	var existing *iam.LookupOpenIdConnectProviderResult
-	if cluster, known := check.ParseARN(l.cluster.ARN); known {
-		arn = fmt.Sprintf("arn:%s:iam::%s:oidc-provider/%s", cluster.Partition, cluster.Account, strings.TrimPrefix(l.cluster.issuerURL(), "https://"))
+	if arn != "" {
 		var err error
-		if existing, err = l.findOIDCProvider(arn); err != nil {
+		if existing, err = l.readOIDCProvider(arn); err != nil {
 			return pulumi.StringOutput{}, err
+		}
+		if existing == nil && !l.CreateOIDCProvider {
+			return pulumi.StringOutput{}, l.faults.Errorf("Name", "is %q, which has no IAM OIDC provider, so no pod could assume a role; set CreateOIDCProvider, or create one for %s with the tool that made the cluster",
+				l.Name, l.cluster.issuerURL())
 		}
 	}
 
@@ -46,24 +47,25 @@ func (l *lookup) oidcProvider() (pulumi.StringOutput, error) {
 			}
 		}
 	}
-	if existing != nil && !slices.Contains(existing.ClientIdLists, policy.Audience) {
-		return pulumi.StringOutput{}, l.faults.Errorf("Name", "is %q, whose IAM OIDC provider lacks the audience %s, so no pod could assume a role; run `aws iam add-client-id-to-open-id-connect-provider --client-id %[2]s --open-id-connect-provider-arn %s`",
-			l.Name, policy.Audience, arn)
-	}
-	return l.fact(arn), nil
+	return l.fact(arn), l.checkAudience(existing, arn)
 }
 
-// findOIDCProvider returns nil if there is none and one may be created.
-func (l *lookup) findOIDCProvider(arn string) (*iam.LookupOpenIdConnectProviderResult, error) {
+func (l *lookup) checkAudience(existing *iam.LookupOpenIdConnectProviderResult, arn string) error {
+	if existing != nil && !slices.Contains(existing.ClientIdLists, policy.Audience) {
+		return l.faults.Errorf("Name", "is %q, whose IAM OIDC provider lacks the audience %s, so no pod could assume a role; run `aws iam add-client-id-to-open-id-connect-provider --client-id %[2]s --open-id-connect-provider-arn %s`",
+			l.Name, policy.Audience, arn)
+	}
+	return nil
+}
+
+// readOIDCProvider returns nil if there is none.
+func (l *lookup) readOIDCProvider(arn string) (*iam.LookupOpenIdConnectProviderResult, error) {
 	existing, err := iam.LookupOpenIdConnectProvider(l.ctx, &iam.LookupOpenIdConnectProviderArgs{Arn: &arn}, pulumi.Parent(l.parent))
 	switch {
 	case err == nil:
 		return existing, nil
 	case !mentions(err, "NoSuchEntity", "couldn't find resource"):
 		return nil, l.faults.Errorf("Name", "is %q, whose IAM OIDC provider could not be read; allow iam:GetOpenIDConnectProvider on %s: %w", l.Name, arn, err)
-	case !l.CreateOIDCProvider:
-		return nil, l.faults.Errorf("Name", "is %q, which has no IAM OIDC provider, so no pod could assume a role; set CreateOIDCProvider, or create one for %s with the tool that made the cluster",
-			l.Name, l.cluster.issuerURL())
 	}
 	return nil, nil
 }

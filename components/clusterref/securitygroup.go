@@ -14,13 +14,15 @@ func (l *lookup) nodeSecurityGroupID() pulumi.StringOutput {
 	if l.NodeSecurityGroupID != nil {
 		return l.NodeSecurityGroupID.ToStringOutput()
 	}
-	return l.fact(l.cluster.Name).ApplyT(func(string) (string, error) {
-		id, err := l.findNodeSecurityGroup()
-		if err != nil {
-			return "", l.faults.Errorf("NodeSecurityGroupID", "is needed, so set it to the group that the nodes use: %w", err)
-		}
-		return id, nil
-	}).(pulumi.StringOutput)
+	return l.fact(l.cluster.Name).ApplyT(func(string) (string, error) { return l.soleNodeSecurityGroup() }).(pulumi.StringOutput)
+}
+
+func (l *lookup) soleNodeSecurityGroup() (string, error) {
+	id, err := l.findNodeSecurityGroup()
+	if err != nil {
+		return "", l.faults.Errorf("NodeSecurityGroupID", "is needed, so set it to the group that the nodes use: %w", err)
+	}
+	return id, nil
 }
 
 // findNodeSecurityGroup does not assume the group that EKS made: nodes lack it if their launch

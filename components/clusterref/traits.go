@@ -22,6 +22,8 @@ const (
 	computeKey, autoModeKey, noNodeGroupsKey = "compute", "autoMode", "noNodeGroups"
 	fargateKey, namespaceKey, labelsKey      = "fargate", "namespace", "labels"
 
+	podNetworkKey, subnetSetKey, securityGroupsKey = "podNetwork", "subnetSet", "securityGroups"
+
 	mirrorsKey, imagesKey, chartsKey, filesKey = "mirrors", "images", "charts", "files"
 )
 
@@ -67,6 +69,9 @@ func describeTraits(object pulumi.Map, info components.ClusterInfo) {
 			flag(isolatedKey, info.Connectivity.Isolated).
 			flag(noPublicSubnetsKey, info.Connectivity.NoPublicSubnets).
 			put(endpointsKey, len(endpoints) > 0, endpoints)).
+		object(podNetworkKey, sparse{}.
+			text(subnetSetKey, info.PodNetwork.SubnetSet).
+			flag(securityGroupsKey, info.PodNetwork.SecurityGroups)).
 		object(computeKey, sparse{}.
 			flag(autoModeKey, info.Compute.AutoMode).
 			flag(noNodeGroupsKey, info.Compute.NoNodeGroups).
@@ -128,6 +133,8 @@ func readTraits(ctx *pulumi.Context, f *check.Faults, exported cluster.Exported,
 	info.CNIHasRole, info.Disposable = object.flag(cniRoleKey), object.flag(disposableKey)
 	info.Connectivity = readConnectivity(object.object(connectivityKey))
 	info.Compute = readCompute(object.object(computeKey))
+	pods := object.object(podNetworkKey)
+	info.PodNetwork = components.PodNetwork{SubnetSet: pods.text(subnetSetKey), SecurityGroups: pods.flag(securityGroupsKey)}
 
 	mirrors := object.object(mirrorsKey)
 	info.Mirrors = components.Mirrors{Charts: mirrors.text(chartsKey), Files: mirrors.text(filesKey)}

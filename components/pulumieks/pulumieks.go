@@ -1,5 +1,5 @@
 // Package pulumieks lets ekskit's components work on a cluster made by pulumi-eks v3.
-// It is the only package that imports pulumi-eks.
+// It is the only package that imports pulumi-eks. For v4, use clusterref.FromOutputs.
 package pulumieks
 
 import (
@@ -13,8 +13,8 @@ import (
 	"example.com/ekskit/components"
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/cluster"
+	"example.com/ekskit/components/internal/foreign"
 	"example.com/ekskit/components/internal/output"
-	"example.com/ekskit/components/internal/role"
 )
 
 const token = "ekskit:index:PulumiEksCluster"
@@ -37,6 +37,8 @@ type Args struct {
 	Compute components.Compute
 	// Connectivity states what the cluster's VPC can reach. Omitted, it is taken to reach the internet.
 	Connectivity components.Connectivity
+	// PodNetwork states how the VPC CNI connects pods. Omitted, they are taken to use their nodes' subnets and groups.
+	PodNetwork components.PodNetwork
 	// Mirrors is the default for every component installed on this cluster. Omitted, they use the public sources.
 	Mirrors components.Mirrors
 	// Disposable says that the cluster is meant to go, so that nothing on it is protected from deletion or left behind by a
@@ -71,7 +73,7 @@ func (c *Cluster) ClusterInfo() components.ClusterInfo {
 // New adapts the cluster. It creates nothing but a Kubernetes provider.
 func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOption) (*Cluster, error) {
 	f := check.New(ctx, "pulumieks", name)
-	given := check.OrZero(args).resolve(f)
+	given, stated := check.OrZero(args).resolve(f)
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
@@ -88,10 +90,10 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 			return read(plane), nil
 		}).(pulumi.StringOutput)
 	}
-	info := components.ClusterInfo{
+	info := stated.Into(components.ClusterInfo{
 		Name:                 fact(func(c *awseks.Cluster) pulumi.StringOutput { return c.Name }),
 		ARN:                  fact(func(c *awseks.Cluster) pulumi.StringOutput { return c.Arn }),
-		Endpoint:             fact(func(c *awseks.Cluster) pulumi.StringOutput { return given.endpointIfAsStated(ctx, f, c) }),
+		Endpoint:             fact(func(c *awseks.Cluster) pulumi.StringOutput { return endpointIfAsStated(f, stated, c) }),
 		Version:              fact(func(c *awseks.Cluster) pulumi.StringOutput { return c.Version }),
 		CertificateAuthority: fact(func(c *awseks.Cluster) pulumi.StringOutput { return c.CertificateAuthority.Data().Elem() }),
 		VpcID:                fact(func(c *awseks.Cluster) pulumi.StringOutput { return c.VpcConfig.VpcId().Elem() }),
@@ -99,15 +101,9 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 		OIDCProviderARN:      f.String("Cluster", given.Cluster.OidcProviderArn, hasOIDCProvider).ToStringOutput(),
 		AuthenticationMode:   fact(func(c *awseks.Cluster) pulumi.StringOutput { return c.AccessConfig.AuthenticationMode().Elem() }),
 		PrivateSubnetIDs:     given.Cluster.Core.PrivateSubnetIds(),
-		IPFamily:             given.IPFamily,
-		Connectivity:         given.Connectivity,
-		Compute:              given.Compute,
-		Disposable:           given.Disposable,
-		Mirrors:              given.Mirrors,
 		// These are components, but remote ones, whose registration ends only after their children's.
 		Ready: append([]pulumi.Resource{given.Cluster}, given.NodeGroups...),
-		Roles: given.Roles,
-	}
+	})
 	switch {
 	case given.NodeSecurityGroupID != nil:
 		info.NodeSecurityGroupID = given.NodeSecurityGroupID.ToStringOutput()
@@ -116,7 +112,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 	}
 
 	var err error
-	if c.info, err = cluster.Assemble(ctx, name, f, info, given.Kubeconfig, c); err != nil {
+	if c.info, err = cluster.Assemble(ctx, name, f, info, stated.Kubeconfig, c); err != nil {
 		return nil, err
 	}
 	c.Kubeconfig, c.Provider = c.info.Kubeconfig, c.info.Provider
@@ -124,7 +120,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 	return c, ctx.RegisterResourceOutputs(c, pulumi.Map{"name": c.info.Name})
 }
 
-func (args Args) resolve(f *check.Faults) Args {
+func (args Args) resolve(f *check.Faults) (Args, foreign.Stated) {
 	if args.Cluster == nil || check.IsUnset(args.Cluster.EksCluster) {
 		f.Add("Cluster", "is missing; pass the result of eks.NewCluster")
 	}
@@ -134,29 +130,21 @@ func (args Args) resolve(f *check.Faults) Args {
 		}
 	}
 	args.NodeSecurityGroupID = f.OptionalString("NodeSecurityGroupID", args.NodeSecurityGroupID, check.ID("sg"))
-	args.IPFamily = check.OneOf(f, "IPFamily", args.IPFamily, components.IPv4, components.IPv4, components.IPv6)
-	args.Compute.Fargate = check.Selectors(f, "Compute.Fargate", args.Compute.Fargate)
-	if args.Compute.FargateOnly() && len(args.Compute.Fargate) == 0 {
-		f.Add("Compute.NoNodeGroups", "%s", cluster.NothingRunsPods)
-	}
-	args.Connectivity = check.Connectivity(f, "Connectivity", args.Connectivity)
-	args.Mirrors = check.Mirrors(f, "Mirrors", args.Mirrors)
-	args.Kubeconfig = check.SignIn(f, "Kubeconfig", args.Kubeconfig)
-	args.Roles = role.CheckOptions(f, "Roles", args.Roles, components.RoleOptions{})
-	return args
+	return args, foreign.Stated{
+		IPFamily: args.IPFamily, Compute: args.Compute, Connectivity: args.Connectivity, PodNetwork: args.PodNetwork,
+		Mirrors: args.Mirrors, Disposable: args.Disposable, Kubeconfig: args.Kubeconfig, Roles: args.Roles,
+	}.Resolve(f)
 }
 
 // endpointIfAsStated stops the Kubernetes provider, and so every object, if the arguments misdescribe the cluster.
-func (args Args) endpointIfAsStated(ctx *pulumi.Context, f *check.Faults, c *awseks.Cluster) pulumi.StringOutput {
+func endpointIfAsStated(f *check.Faults, stated foreign.Stated, c *awseks.Cluster) pulumi.StringOutput {
 	return c.Endpoint.ApplyT(func(endpoint string) (string, error) {
-		var faults []error
-		if family, _ := output.Peek[string](ctx.Context(), c.KubernetesNetworkConfig.IpFamily().Elem()); family != "" && family != string(args.IPFamily) {
-			faults = append(faults, f.Errorf("IPFamily", "is %q but the cluster's is %q; set it to the cluster's", args.IPFamily, family))
+		run := f.Context().Context()
+		auto, known := output.Peek[bool](run, c.ComputeConfig.Enabled().Elem())
+		if !known {
+			auto = stated.Compute.AutoMode
 		}
-		if auto, known := output.Peek[bool](ctx.Context(), c.ComputeConfig.Enabled().Elem()); known && auto != args.Compute.AutoMode {
-			faults = append(faults, f.Errorf("Compute.AutoMode", "is %t but the cluster's is %t; set it to the cluster's", args.Compute.AutoMode, auto))
-		}
-		return endpoint, errors.Join(faults...)
+		return endpoint, stated.Match(f, check.Peek(run, c.KubernetesNetworkConfig.IpFamily().Elem()), auto)
 	}).(pulumi.StringOutput)
 }
 

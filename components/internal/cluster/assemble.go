@@ -18,7 +18,7 @@ import (
 )
 
 // Sources says, in a remedy, where a cluster comes from.
-const Sources = "the result of ekscluster.New, clusterref.FromStack, clusterref.ByName or pulumieks.New"
+const Sources = "the result of ekscluster.New, clusterref.FromStack, clusterref.ByName, clusterref.FromOutputs or pulumieks.New"
 
 // Assemble completes what a source knows of a cluster with the issuer, the kubeconfig, a ledger and the
 // Kubernetes provider, which it registers under parent. Region, Partition and AccountID are taken

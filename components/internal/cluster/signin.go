@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
@@ -16,14 +17,32 @@ import (
 
 // awsSettings are the settings of an AWS provider that decide who it acts as.
 type awsSettings struct {
-	profile, roleARN string
-	staticKeys       bool
+	profile string
+	// roles are assumed in turn. pulumi-aws v6 takes one, as assumeRole, and v7 a chain, as assumeRoles.
+	roles      []assumedRole
+	staticKeys bool
+}
+
+type assumedRole struct{ RoleARN, ExternalID string }
+
+// DefaultProviderFault says why a component that gets the default AWS provider cannot have it, or is empty. Each major
+// version has a default provider of its own, but all read the same keys, and each refuses the other's.
+func DefaultProviderFault(ctx *pulumi.Context, component pulumi.Resource) string {
+	if _, forV7 := ctx.GetConfig("aws:assumeRoles"); !forV7 || check.AWSProvider(component) != nil {
+		return ""
+	}
+	return "is a setting of pulumi-aws v7, but ekskit's default provider is v6, which does not assume those roles; " +
+		"make a provider with those AssumeRoles, and pass it to every component with pulumi.Provider"
 }
 
 // WarnAboutSignIn says at preview what would otherwise show as "Unauthorized": that the kubeconfig
 // signs in as another identity than the AWS provider. It returns the ARN of whoever signs in, or ""
 // if nothing says. Let that reach only warnings, never an input, so that previews by others stay empty.
 func WarnAboutSignIn(ctx *pulumi.Context, f *check.Faults, source pulumi.Resource, signIn components.KubeconfigOptions, callerARN pulumi.StringInput) pulumi.StringOutput {
+	if fault := DefaultProviderFault(ctx, source); fault != "" {
+		// At once, since the provider's own refusal ends the run, and names no remedy.
+		f.Warn(nil, "aws:assumeRoles %s", fault)
+	}
 	signInRole := cmp.Or[pulumi.StringInput](signIn.RoleARN, pulumi.String(""))
 	return pulumi.StringArray{output.Tied(ctx, callerARN), signInRole, providerURN(source)}.ToStringArrayOutput().ApplyT(func(values []string) string {
 		caller, role, urn := values[0], values[1], values[2]
@@ -54,6 +73,17 @@ func signInMismatch(provider awsSettings, signInProfile, caller, signInRole stri
 	ambient := cmp.Or(os.Getenv("AWS_PROFILE"), "default")
 	sameProfile := cmp.Or(provider.profile, ambient) == cmp.Or(signInProfile, ambient)
 	sameRole := signInRole != "" && IdentityOf(signInRole) == IdentityOf(caller)
+	var last assumedRole
+	if len(provider.roles) > 0 {
+		last = provider.roles[len(provider.roles)-1]
+	}
+	if needsProfile := len(provider.roles) > 1 || last.ExternalID != ""; needsProfile {
+		// What a profile assumes cannot be seen from here, so one that was made for the purpose is taken on trust.
+		if signInProfile != "" && !sameProfile && (signInRole == "" || sameRole && last.ExternalID == "") {
+			return ""
+		}
+		return profileRemedy(provider.roles)
+	}
 	var differences []string
 	switch {
 	case provider.staticKeys:
@@ -64,12 +94,24 @@ func signInMismatch(provider awsSettings, signInProfile, caller, signInRole stri
 		differences = append(differences, fmt.Sprintf("Kubeconfig.Profile is %q but the provider has no profile; give it the same one, unless that is meant", signInProfile))
 	}
 	switch {
-	case !sameRole && provider.roleARN != "":
-		differences = append(differences, fmt.Sprintf("the provider assumes %s; set Kubeconfig.RoleARN to it", provider.roleARN))
+	case !sameRole && last.RoleARN != "":
+		differences = append(differences, fmt.Sprintf("the provider assumes %s; set Kubeconfig.RoleARN to it", last.RoleARN))
 	case !sameRole && signInRole != "":
-		differences = append(differences, fmt.Sprintf("the provider acts as %s but Kubeconfig.RoleARN is %s; give the provider the same assumeRole, unless that is meant", caller, signInRole))
+		differences = append(differences, fmt.Sprintf("the provider acts as %s but Kubeconfig.RoleARN is %s; have the provider assume that role too, unless that is meant", caller, signInRole))
 	}
 	return strings.Join(differences, ". Also, ")
+}
+
+// profileRemedy is for roles that `aws eks get-token` cannot reach by its flags: it assumes one, with no external ID.
+func profileRemedy(roles []assumedRole) string {
+	var steps []string
+	for _, role := range roles {
+		if steps = append(steps, role.RoleARN); role.ExternalID != "" {
+			steps[len(steps)-1] += " with an external ID"
+		}
+	}
+	return fmt.Sprintf("the provider assumes %s, which the command can do only through a profile; set Kubeconfig.Profile to one that does the same "+
+		"by role_arn, source_profile and external_id, and leave Kubeconfig.RoleARN out", strings.Join(steps, " and then "))
 }
 
 // providerURN is empty for the default provider.
@@ -92,8 +134,10 @@ func providerSettings(ctx *pulumi.Context, urn, signInProfile string) awsSetting
 			return awsSettings{profile: signInProfile}
 		}
 	}
-	var assumeRole struct{ RoleARN string }
 	// A malformed value is the provider's to report.
-	_ = json.Unmarshal([]byte(setting("assumeRole")), &assumeRole)
-	return awsSettings{profile: setting("profile"), roleARN: assumeRole.RoleARN, staticKeys: setting("accessKey") != ""}
+	roles := make([]assumedRole, 1)
+	_ = json.Unmarshal([]byte(setting("assumeRole")), &roles[0])
+	_ = json.Unmarshal([]byte(setting("assumeRoles")), &roles)
+	roles = slices.DeleteFunc(roles, func(role assumedRole) bool { return role.RoleARN == "" })
+	return awsSettings{profile: setting("profile"), roles: roles, staticKeys: setting("accessKey") != ""}
 }

@@ -1,0 +1,105 @@
+package clusterref
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/output"
+)
+
+// lateLookup is a [lookup] of a cluster that this program may have yet to create.
+type lateLookup struct {
+	reader
+	faults      *check.Faults
+	given       OutputsArgs
+	clusterName pulumi.StringOutput
+	// described waits for the name. Its cluster is empty in a preview that cannot know it.
+	described func() (*lookup, error)
+}
+
+func newLateLookup(f *check.Faults, parent pulumi.Resource, given OutputsArgs) *lateLookup {
+	ctx := f.Context()
+	l := &lateLookup{reader: reader{ctx, parent}, faults: f, given: given, clusterName: output.Tied(ctx, given.Name)}
+	l.described = sync.OnceValues(l.describe)
+	return l
+}
+
+func (l *lateLookup) describe() (*lookup, error) {
+	found, run := &lookup{reader: l.reader, faults: l.faults}, l.ctx.Context()
+	name := check.Peek(run, l.clusterName)
+	if name == "" {
+		return found, nil
+	}
+	// A name that was written as text tells nothing of when the cluster exists.
+	for _, resource := range l.given.Ready {
+		if _, err := output.Await[pulumi.URN](run, resource.URN()); err != nil {
+			return found, err
+		}
+	}
+	// With an ARN, a provider that is elsewhere is refused.
+	found.Name = cmp.Or(check.Peek(run, l.given.ARN), name)
+	_, err := found.find()
+	if mentions(err, "has no such cluster", "couldn't find resource", "ResourceNotFoundException") && l.pending() {
+		return found, nil
+	}
+	return found, err
+}
+
+// pending reports whether this is a preview that may be about to create what a look-up misses. A component has no ID to tell by.
+func (l *lateLookup) pending() bool {
+	run := l.ctx.Context()
+	return l.ctx.DryRun() && slices.ContainsFunc(slices.Concat(output.Sources(run, l.clusterName), l.given.Ready), func(resource pulumi.Resource) bool {
+		custom, hasID := resource.(pulumi.CustomResource)
+		return !hasID || check.Peek(run, custom.ID()) == ""
+	})
+}
+
+// orFind is the given fact, or else one that is found once the cluster exists.
+func (l *lateLookup) orFind(given pulumi.StringInput, find func(*lookup) (string, error)) pulumi.StringOutput {
+	if given != nil {
+		return given.ToStringOutput()
+	}
+	return output.UnknownIfEmpty(l.ctx, l.clusterName.ApplyT(func(string) (string, error) {
+		found, err := l.described()
+		if err != nil || found.cluster.Name == "" {
+			return "", err
+		}
+		return find(found)
+	}).(pulumi.StringOutput))
+}
+
+func (l *lateLookup) orRead(given pulumi.StringInput, read func(description) string) pulumi.StringOutput {
+	return l.orFind(given, func(found *lookup) (string, error) { return read(found.cluster), nil })
+}
+
+// authenticationMode is empty if the cluster cannot be read, since it serves only a check.
+func (l *lateLookup) authenticationMode() pulumi.StringOutput {
+	return l.clusterName.ApplyT(func(string) string {
+		found, _ := l.described()
+		return first(found.cluster.Access).Mode
+	}).(pulumi.StringOutput)
+}
+
+// caller does not wait for the cluster, so that a first preview can warn of the sign-in.
+func (l *lateLookup) caller() pulumi.StringOutput {
+	return output.Gate(func() (pulumi.StringOutput, error) {
+		provider, _ := l.session()
+		return pulumi.String(provider.callerARN).ToStringOutput(), nil
+	})
+}
+
+func (l *lateLookup) existingOIDCProvider(found *lookup) (string, error) {
+	arn := found.cluster.oidcProviderARN()
+	existing, err := found.readOIDCProvider(arn)
+	switch {
+	case err != nil, existing == nil && l.pending():
+		return "", err
+	case existing == nil:
+		return "", l.faults.Errorf("OIDCProviderARN", "is missing, and IAM has no OIDC provider for %s, so no pod could assume a role; create one, and pass its ARN", found.cluster.issuerURL())
+	}
+	return arn, found.checkAudience(existing, arn)
+}
