@@ -1,0 +1,2 @@
+name: v7
+runtime: go
