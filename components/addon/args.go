@@ -104,7 +104,7 @@ func (args Args) hasRights() bool {
 }
 
 func (args Args) describesRole() bool {
-	return args.hasRights() || args.Namespace != "" || args.Mechanism != "" || args.Role.Path != "" || args.Role.PermissionsBoundary != nil
+	return args.hasRights() || args.Namespace != "" || args.Mechanism != "" || args.Role.Path != "" || args.Role.PermissionsBoundary != nil || args.Role.MaxSessionDuration != 0
 }
 
 // managed plans an add-on whose name and accounts are known to be good.

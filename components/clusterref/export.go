@@ -69,6 +69,9 @@ func describe(f *check.Faults, info components.ClusterInfo) pulumi.Map {
 	if info.Roles.PermissionsBoundary != nil {
 		roles[boundaryKey] = info.Roles.PermissionsBoundary
 	}
+	if length := info.Roles.MaxSessionDuration; length != 0 {
+		roles[sessionKey] = pulumi.Float64(length.Seconds())
+	}
 	if len(roles) > 0 {
 		object[rolesKey] = roles
 	}

@@ -21,6 +21,7 @@ const (
 	rolesKey    = "roles"
 	pathKey     = "path"
 	boundaryKey = "permissionsBoundary"
+	sessionKey  = "maxSessionSeconds"
 )
 
 // facts are the keys that every exported object has. Region, partition, account and issuer follow from the ARNs.

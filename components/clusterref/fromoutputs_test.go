@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 	"github.com/stretchr/testify/assert"
@@ -44,6 +45,14 @@ func madeHere(edit func(*clusterref.OutputsArgs, *plainCluster)) pulumi.RunFunc 
 	}
 }
 
+// withAuthority lets a look-up find the certificate of the program's own cluster.
+func withAuthority(r ekskittest.Resource) object {
+	if r.Type != "aws:eks/cluster:Cluster" {
+		return nil
+	}
+	return object{"certificateAuthorities": []any{object{"data": "Y2E="}}}
+}
+
 func asItIs(*clusterref.OutputsArgs, *plainCluster) {}
 
 func TestAClusterFromOutputsIsUnknownUntilItExists(t *testing.T) {
@@ -52,17 +61,17 @@ func TestAClusterFromOutputsIsUnknownUntilItExists(t *testing.T) {
 	assert.Empty(t, preview.Warnings)
 	assert.Nil(t, preview.Get(t, kubernetes, "ours-kubernetes").Input("kubeconfig"))
 
-	up := ekskittest.Run(t, ekskittest.Options{}, madeHere(asItIs))
+	up := ekskittest.Run(t, ekskittest.Options{Outputs: withAuthority}, madeHere(asItIs))
 	assert.Equal(t, preview.URNs(), up.URNs())
 	provider := up.Get(t, kubernetes, "ours-kubernetes")
 	assert.Contains(t, provider.Text("kubeconfig"), up.Get(t, "Cluster", "plain").Outputs["endpoint"])
 	assert.True(t, up.DependsOn(up.Get(t, "ServiceAccount", "web-account"), up.Get(t, "NodeGroup", "nodes")))
 
 	// A later preview must know the cluster, or it would replace every object.
-	again := ekskittest.Run(t, ekskittest.Options{Preview: true, Previous: up}, madeHere(asItIs))
+	again := ekskittest.Run(t, ekskittest.Options{Preview: true, Previous: up, Outputs: withAuthority}, madeHere(asItIs))
 	assert.Equal(t, provider.Inputs, again.Get(t, kubernetes, "ours-kubernetes").Inputs)
 
-	_, err := ekskittest.Try(ekskittest.Options{Preview: true, Previous: up}, madeHere(func(args *clusterref.OutputsArgs, _ *plainCluster) { args.Name = pulumi.String("plane") }))
+	_, err := ekskittest.Try(ekskittest.Options{Preview: true, Previous: up, Outputs: withAuthority}, madeHere(func(args *clusterref.OutputsArgs, _ *plainCluster) { args.Name = pulumi.String("plane") }))
 	assert.ErrorContains(t, err, `has no such cluster, but has "plain"`)
 }
 
@@ -82,6 +91,17 @@ func TestANameAloneFindsWhatByNameDoes(t *testing.T) {
 	options.Clusters[0].NoOIDCProvider = true
 	_, err := ekskittest.Try(options, named)
 	assert.ErrorContains(t, err, "OIDCProviderARN is missing, and IAM has no OIDC provider")
+}
+
+func TestThePodNetworkAndTheLengthOfSessionsReachOtherStacks(t *testing.T) {
+	pods := components.PodNetwork{SubnetSet: "pods", SecurityGroups: true}
+	platform := ekskittest.Run(t, ekskittest.Options{Clusters: []ekskittest.ExistingCluster{{Name: "prod"}}},
+		byName(clusterref.NameArgs{Name: "prod", PodNetwork: pods, Roles: components.RoleOptions{MaxSessionDuration: 12 * time.Hour}}, export))
+	app := ekskittest.Run(t, beside(platform.Exports), fromStack(clusterref.StackArgs{}, func(ctx *pulumi.Context, cluster *clusterref.Cluster) error {
+		assert.Equal(t, pods, cluster.ClusterInfo().PodNetwork)
+		return addRole(ctx, cluster)
+	}))
+	assert.EqualValues(t, 43200, app.Get(t, "Role", "web-role").Input("maxSessionDuration"))
 }
 
 func TestGivenFactsOutlastADeniedLookUp(t *testing.T) {
@@ -113,7 +133,7 @@ func TestOutputsThatMisdescribeTheClusterReachNoObject(t *testing.T) {
 		"Compute.AutoMode is true but":       func(a *args) { a.Compute.AutoMode = true },
 		"Name and Endpoint from one cluster": func(a *args) { a.Endpoint = pulumi.String("https://other.example.com") },
 	} {
-		stack, err := ekskittest.Try(ekskittest.Options{}, madeHere(func(a *args, _ *plainCluster) { edit(a) }))
+		stack, err := ekskittest.Try(ekskittest.Options{Outputs: withAuthority}, madeHere(func(a *args, _ *plainCluster) { edit(a) }))
 		assert.ErrorContains(t, err, want)
 		assert.Empty(t, stack.OfType("ServiceAccount"), want)
 	}

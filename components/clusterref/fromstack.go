@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -148,6 +149,10 @@ func (args StackArgs) roles(f *check.Faults, object cluster.Exported) components
 	if roles.Path == "" && exported.Has(pathKey) {
 		path := components.RoleOptions{Path: exported.Text(pathKey, check.NotBlank)}
 		roles = role.CheckOptions(f, "the other stack's Roles", path, roles)
+	}
+	if roles.MaxSessionDuration == 0 && exported.Has(sessionKey) {
+		seconds, _ := exported.Number(sessionKey)
+		roles = role.CheckOptions(f, "the other stack's Roles", components.RoleOptions{MaxSessionDuration: time.Duration(seconds) * time.Second}, roles)
 	}
 	if roles.PermissionsBoundary == nil && exported.Has(boundaryKey) {
 		roles.PermissionsBoundary = exported.Input(boundaryKey, check.ARNOf("iam", "policy/"))
