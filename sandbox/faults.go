@@ -51,6 +51,12 @@ func (s *Sandbox) SetEKSDelays(delays EKSDelays) { s.cloud.SetEKSDelays(delays) 
 // changes nothing and fails, a roll with PodEvictionFailure. It must not call the sandbox. Nil ends the failures.
 func (s *Sandbox) FailEKSOperations(fails func(EKSOperation) bool) { s.cloud.FailEKSOperations(fails) }
 
+// WarnOfSpotInterruption raises EC2's two-minute warning for an instance in the default region. It goes wherever
+// EventBridge's rules send it. EC2 itself never takes the instance away.
+func (s *Sandbox) WarnOfSpotInterruption(ctx context.Context, instanceID string) error {
+	return s.cloud.WarnOfSpotInterruption(ctx, s.scope(), instanceID)
+}
+
 // WaitForEKS returns once no operation of EKS is under way, and every access entry and association works.
 func (s *Sandbox) WaitForEKS(ctx context.Context) error { return s.cloud.WaitForEKS(ctx) }
 

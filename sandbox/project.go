@@ -41,12 +41,16 @@ func (p *Project) Dir() string { return p.copy.Dir }
 // Env is what pulumi needs there, beyond the sandbox's environment.
 func (p *Project) Env() []string { return []string{toolchain.ProgramVariable + "=" + p.copy.GoBinary} }
 
-// Build compiles a Go program that has changed. It runs outside the sandbox, so that modules can be downloaded.
+// Build compiles a Go program that has changed, and Karpenter if the program has that. It runs outside the sandbox, so that modules can be downloaded.
 func (p *Project) Build(ctx context.Context) error {
 	if p.copy.GoProgram == "" {
 		return nil
 	}
-	return p.sandbox.tools.cache.BuildProgram(p.sandbox.bound(ctx), p.copy.GoProgram)
+	ctx, tools := p.sandbox.bound(ctx), p.sandbox.tools
+	if err := tools.cache.BuildProgram(ctx, p.copy.GoProgram); err != nil || !p.sandbox.options.BuildControllers {
+		return err
+	}
+	return tools.buildProgramsFor(ctx, p.copy.GoBinary)
 }
 
 // CopySettings copies a stack's settings from a file outside the project, for pulumi's --config-file.

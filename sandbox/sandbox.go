@@ -49,8 +49,8 @@ var (
 type Options struct {
 	// Region is what commands and clients use unless they name another, in any partition. The default is DefaultRegion.
 	Region string
-	// BuildControllers builds the load balancer controller and ExternalDNS before the sandbox starts. Otherwise each is
-	// built when its Pod first appears, which can take longer than Helm waits.
+	// BuildControllers builds the load balancer controller and ExternalDNS before the sandbox starts, and Karpenter
+	// with a Go program that has it. Otherwise each is built when its Pod first appears, which can take longer than Helm waits.
 	BuildControllers bool
 	// ControllerVersions are the load balancer controllers that BuildControllers builds. The default is the newest alone.
 	ControllerVersions []string

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -60,15 +61,35 @@ func install(ctx context.Context, options Options) (*tools, error) {
 	return t, err
 }
 
-// buildPrograms builds the newest version of each, unless versions of the load balancer controller are given.
+// buildPrograms builds the newest version of each that most stacks need, unless versions of the load balancer controller are given.
 func (t *tools) buildPrograms(ctx context.Context, controllerVersions []string) error {
 	for _, p := range programs.All() {
+		if p.Component != "" {
+			continue
+		}
 		versions := p.Versions[:1]
 		if p == programs.LoadBalancerController && len(controllerVersions) > 0 {
 			versions = controllerVersions
 		}
 		for _, version := range versions {
 			if _, _, err := t.cache.Image(ctx, p.Image+":"+version); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// buildProgramsFor builds what only some components install, if a compiled Pulumi program has those.
+func (t *tools) buildProgramsFor(ctx context.Context, binary string) error {
+	compiled, err := os.ReadFile(binary)
+	if err != nil {
+		return err
+	}
+	for _, p := range programs.All() {
+		// The linker keeps a component's token only if its constructor can be reached.
+		if p.Component != "" && bytes.Contains(compiled, []byte(p.Component)) {
+			if _, _, err := t.cache.Image(ctx, p.Newest()); err != nil {
 				return err
 			}
 		}

@@ -2,8 +2,8 @@ package e2e
 
 import (
 	"encoding/json"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -25,9 +25,26 @@ import (
 	"example.com/ekskit/components/karpenter"
 	"example.com/ekskit/sandbox"
 	"example.com/ekskit/sandbox/internal/cloud"
-	"example.com/ekskit/sandbox/internal/kube/argo"
-	standin "example.com/ekskit/sandbox/internal/kube/karpenter"
+	"example.com/ekskit/sandbox/internal/programs"
+	"example.com/ekskit/sandbox/internal/toolchain"
 )
+
+var (
+	nodePools   = schema.GroupVersionResource{Group: "karpenter.sh", Version: "v1", Resource: "nodepools"}
+	nodeClaims  = schema.GroupVersionResource{Group: "karpenter.sh", Version: "v1", Resource: "nodeclaims"}
+	nodeClasses = schema.GroupVersionResource{Group: "karpenter.k8s.aws", Version: "v1", Resource: "ec2nodeclasses"}
+)
+
+// karpenterFiles is the source of the version that the library installs.
+func karpenterFiles(t *testing.T) fs.FS {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("downloads Karpenter's source; run `make e2e`")
+	}
+	source, err := toolchain.Source(t.Context(), programs.Karpenter, karpenter.DefaultVersion)
+	require.NoError(t, err)
+	return os.DirFS(source)
+}
 
 // everyKarpenterOption sets each field of a pool and a class under mocks, on an IPv6 cluster with no NAT.
 func everyKarpenterOption(t *testing.T) *ekskittest.Stack {
@@ -80,7 +97,7 @@ func everyKarpenterOption(t *testing.T) *ekskittest.Stack {
 // expectValidPools submits the deployed objects and those with every option to the real schemas, which are seen to refuse a misspelt field.
 func expectValidPools(t *testing.T, client dynamic.Interface) {
 	generated := everyKarpenterOption(t)
-	for kind, resource := range map[string]schema.GroupVersionResource{"NodePool": standin.NodePools, "EC2NodeClass": standin.NodeClasses} {
+	for kind, resource := range map[string]schema.GroupVersionResource{"NodePool": nodePools, "EC2NodeClass": nodeClasses} {
 		specs := map[string]any{}
 		for _, object := range must(client.Resource(resource).List(t.Context(), meta.ListOptions{})).Items {
 			specs["deployed "+object.GetName()] = object.Object["spec"]
@@ -89,11 +106,6 @@ func expectValidPools(t *testing.T, client dynamic.Interface) {
 		for _, r := range generated.OfType(kind) {
 			specs[r.Name] = r.Input("spec")
 		}
-		if *charts == "" {
-			crd := only(t, must(argo.Decode(karpenterModule.read(t, "pkg/apis/crds/"+resource.Group+"_"+resource.Resource+".yaml"))))
-			_, err := client.Resource(definitions).Apply(t.Context(), crd.GetName(), crd, meta.ApplyOptions{FieldManager: "test", Force: true})
-			require.NoError(t, err)
-		}
 		submit := func(spec any) error {
 			trial := &unstructured.Unstructured{Object: map[string]any{
 				"apiVersion": resource.GroupVersion().String(), "kind": kind, "metadata": map[string]any{"name": "trial"}, "spec": spec,
@@ -101,9 +113,7 @@ func expectValidPools(t *testing.T, client dynamic.Interface) {
 			_, err := client.Resource(resource).Create(t.Context(), trial, meta.CreateOptions{DryRun: []string{meta.DryRunAll}, FieldValidation: meta.FieldValidationStrict})
 			return err
 		}
-		require.EventuallyWithT(t, func(t *assert.CollectT) {
-			assert.ErrorContains(t, submit(map[string]any{"wieght": 1}), `unknown field "spec.wieght"`)
-		}, patience, time.Second)
+		assert.ErrorContains(t, submit(map[string]any{"wieght": 1}), `unknown field "spec.wieght"`)
 		for name, spec := range specs {
 			assert.NoError(t, submit(spec), name)
 		}
@@ -120,7 +130,7 @@ func (w *world) expectKarpenterWiring(up *sandbox.Result, pool string) {
 	read := func(resource schema.GroupVersionResource, name string) ekskittest.Resource {
 		return ekskittest.Resource{Inputs: must(client.Resource(resource).Get(t.Context(), name, meta.GetOptions{})).Object}
 	}
-	class := read(standin.NodeClasses, read(standin.NodePools, pool).Text("spec.template.spec.nodeClassRef.name"))
+	class := read(nodeClasses, read(nodePools, pool).Text("spec.template.spec.nodeClassRef.name"))
 	assert.Equal(t, cluster.SecurityGroupID, class.Text("spec.securityGroupSelectorTerms[0].id"))
 	var private []any
 	for _, subnet := range where(inventory.Subnets, func(s cloud.Subnet) bool { return s.Tags["kubernetes.io/role/internal-elb"] != "" }) {
@@ -181,7 +191,7 @@ func TestKarpenterChangesAndLeavesItsCRDs(t *testing.T) {
 
 	s.set("pools", "")
 	expectKarpenterGoesInOrder(t, s.up(), "apps")
-	assert.Empty(t, must(w.untypedAdmin(cluster).Resource(standin.NodePools).List(t.Context(), meta.ListOptions{})).Items)
+	assert.Empty(t, must(w.untypedAdmin(cluster).Resource(nodePools).List(t.Context(), meta.ListOptions{})).Items)
 
 	require.NoError(t, s.SetConfig(t.Context(), map[string]string{"pools": "again", "namespace": "kube-system"}))
 	w.expectKarpenterWiring(s.up(), "again")
@@ -191,7 +201,7 @@ func TestKarpenterChangesAndLeavesItsCRDs(t *testing.T) {
 
 func TestKarpenterChartDocumentsEveryValueThatIsSet(t *testing.T) {
 	var defaults map[string]any
-	require.NoError(t, yaml.Unmarshal(karpenterModule.read(t, "charts/karpenter/values.yaml"), &defaults))
+	require.NoError(t, yaml.Unmarshal(must(fs.ReadFile(karpenterFiles(t), "charts/karpenter/values.yaml")), &defaults))
 	eachChange("", everyKarpenterOption(t).Get(t, "Release", "k-release").Input("values"), nil, func(path string) {
 		// Below these, the keys are Kubernetes's.
 		for _, open := range []string{".controller.env", ".controller.resources", ".podAnnotations"} {
@@ -205,12 +215,13 @@ func TestKarpenterChartDocumentsEveryValueThatIsSet(t *testing.T) {
 }
 
 func TestKarpenterGetsEveryEventThatItParses(t *testing.T) {
-	parsers, err := filepath.Glob(filepath.Join(karpenterModule.dir(t), "pkg/controllers/interruption/messages/*/parser.go"))
+	source := karpenterFiles(t)
+	parsers, err := fs.Glob(source, "pkg/controllers/interruption/messages/*/parser.go")
 	require.NoError(t, err)
 	returned := regexp.MustCompile(`(?s)Source\(\) string \{\s+return "(.*?)".*DetailType\(\) string \{\s+return "(.*?)"`)
 	var parsed, sent []string
 	for _, parser := range parsers {
-		if match := returned.FindStringSubmatch(string(must(os.ReadFile(parser)))); match != nil {
+		if match := returned.FindStringSubmatch(string(must(fs.ReadFile(source, parser)))); match != nil {
 			parsed = append(parsed, match[1]+": "+match[2])
 		}
 	}

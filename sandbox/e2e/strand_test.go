@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/stretchr/testify/assert"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"example.com/ekskit/sandbox"
+	"example.com/ekskit/sandbox/internal/cloud"
 )
 
 // kubectlFor signs in with the kubeconfig that a stack exports. Its result is kubectl's standard output.
@@ -50,6 +52,23 @@ func (w *world) addForeignBalancers(kubectl func(...string) string, namespace st
 	})
 }
 
+// addForeignClass makes the EC2NodeClass "theirs" with kubectl, for the stack's node role, and waits until it is ready.
+func (w *world) addForeignClass(kubectl func(...string) string) {
+	w.t.Helper()
+	inventory, file := w.inventory(), filepath.Join(w.t.TempDir(), "class.yaml")
+	require.NoError(w.t, os.WriteFile(file, fmt.Appendf(nil, `apiVersion: karpenter.k8s.aws/v1
+kind: EC2NodeClass
+metadata: {name: theirs}
+spec:
+  amiSelectorTerms: [{alias: al2023@latest}]
+  subnetSelectorTerms: [{tags: {kubernetes.io/role/internal-elb: "*"}}]
+  securityGroupSelectorTerms: [{id: %s}]
+  instanceProfile: %s
+`, only(w.t, inventory.Clusters).SecurityGroupID, only(w.t, inventory.InstanceProfiles).Name), 0o600))
+	kubectl("create", "--filename", file)
+	kubectl("wait", "--filename", file, "--for=condition=Ready", "--timeout="+patience.String())
+}
+
 // `make soak RUN=TestSoak/elsewhere` runs the last round alone.
 func TestSoak(t *testing.T) {
 	onlyInSoak(t)
@@ -78,7 +97,9 @@ func TestDestroyStrandsNothing(t *testing.T) {
 	kubectl := w.kubectlFor(s.up())
 	s.expectEmptyPreview("--refresh")
 	w.addForeignBalancers(kubectl, "default")
+	w.addForeignClass(kubectl)
 	kubectl("create", "--filename", "testdata/volumes-and-nodes.yaml")
+	kubectl("wait", "nodeclaim/theirs-1", "--for=condition=Initialized", "--timeout="+patience.String())
 	objects := func() string {
 		return kubectl("get", "ingresses,services,persistentvolumes,persistentvolumeclaims,statefulsets,nodepools,nodeclaims",
 			"--output", `jsonpath={range .items[*]}{.kind} {.metadata.name} {.metadata.uid} {.metadata.deletionTimestamp}{"\n"}{end}`)
@@ -119,6 +140,8 @@ func TestDestroyStrandsNothing(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 
 	// With no node to run the controllers, a deletion would only hang.
+	kubectl("patch", "node", kubectl("get", "nodeclaim/theirs-1", "--output", "jsonpath={.status.nodeName}"),
+		"--subresource=status", "--patch", `{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`)
 	w.resizeNodes(0)
 	_, err = s.Destroy(ctx)
 	assert.ErrorContains(t, err, "The cluster has no ready node")
@@ -154,6 +177,10 @@ func TestDestroyStrandsNothing(t *testing.T) {
 	driver.Wait()
 	assert.Equal(t, []string{"files true", "precious true"}, claims)
 	assert.Equal(t, claims, volumes)
+	// Nothing deletes another's class, so a launch template of it stays unless Karpenter has let that expire.
+	for _, template := range where(w.inventory().LaunchTemplates, func(l cloud.LaunchTemplate) bool { return strings.HasPrefix(l.Name, "karpenter.k8s.aws/") }) {
+		must(ec2.NewFromConfig(w.AWSConfig()).DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: &template.ID}))
+	}
 	w.expectNothingLeft()
 }
 
@@ -167,6 +194,6 @@ func (w *world) resizeNodes(size int32) {
 	}))
 	require.NoError(w.t, w.WaitForEKS(ctx))
 	w.eventually(func(t *assert.CollectT) {
-		assert.Len(t, must(w.admin(cluster).CoreV1().Nodes().List(ctx, meta.ListOptions{})).Items, int(size))
+		assert.Len(t, must(w.admin(cluster).CoreV1().Nodes().List(ctx, meta.ListOptions{LabelSelector: "eks.amazonaws.com/nodegroup"})).Items, int(size))
 	})
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"example.com/ekskit/components/karpenter"
 	"example.com/ekskit/sandbox/internal/mirror"
 	"example.com/ekskit/sandbox/internal/toolchain"
 )
@@ -20,10 +19,7 @@ type goModule struct{ path, version, sum string }
 // argoChartVersion is the chart that installs the Argo CD of argoModule.
 const argoChartVersion = "10.1.1"
 
-var (
-	karpenterModule = goModule{"github.com/aws/karpenter-provider-aws", karpenter.DefaultVersion, "h1:WGtIQTQcxpElYMdWfWuPwaF2+9muR+hYhPZsTtoY8Gs="}
-	argoModule      = goModule{"github.com/argoproj/argo-cd/v3", "3.4.4", "h1:PmYfvrLRecuOXjoUjBVx0nRwtJv/Wc9a3jaWs37EyyI="}
-)
+var argoModule = goModule{"github.com/argoproj/argo-cd/v3", "3.4.4", "h1:PmYfvrLRecuOXjoUjBVx0nRwtJv/Wc9a3jaWs37EyyI="}
 
 func (m goModule) dir(t *testing.T) string {
 	t.Helper()

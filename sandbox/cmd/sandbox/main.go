@@ -66,7 +66,7 @@ func dispatch(args []string) error {
 // toolFlags adds the flags that choose tools, and returns a function to read them after parsing.
 func toolFlags(flags *flag.FlagSet) func() sandbox.Options {
 	released := flags.Bool("released-pulumi", false, "use the pulumi on PATH and its installed plugins instead of building them")
-	lazy := flags.Bool("lazy-controllers", false, "build the load balancer controller and ExternalDNS only when their Pods appear")
+	lazy := flags.Bool("lazy-controllers", false, "build the load balancer controller, ExternalDNS and Karpenter only when their Pods appear")
 	var versions []string
 	flags.Func("controller", "build this `version` of the load balancer controller first; the default is the newest (repeatable)", collect(&versions))
 	return func() sandbox.Options {

@@ -1,4 +1,4 @@
-# What the drivers and Karpenter would have made, had they run.
+# What the drivers would have made, had they run, and a node of Karpenter's, whose class the test makes.
 apiVersion: v1
 kind: PersistentVolume
 metadata: {name: scratch, annotations: {pv.kubernetes.io/provisioned-by: ebs.csi.aws.com}}
@@ -44,12 +44,15 @@ spec: {volumeName: files, resources: {requests: {storage: 1Gi}}, accessModes: [R
 apiVersion: karpenter.sh/v1
 kind: NodePool
 metadata: {name: theirs}
-spec: {template: {spec: {requirements: [], nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: theirs}}}}
+spec: {limits: {cpu: 0}, template: {spec: {requirements: [], nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: theirs}}}}
 ---
 apiVersion: karpenter.sh/v1
 kind: NodeClaim
 metadata: {name: theirs-1}
-spec: {requirements: [], nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: theirs}}
+spec:
+  requirements: [{key: node.kubernetes.io/instance-type, operator: In, values: [m5.large]}]
+  taints: [{key: theirs, effect: NoSchedule}]
+  nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: theirs}
 ---
 apiVersion: karpenter.sh/v1
 kind: NodeClaim

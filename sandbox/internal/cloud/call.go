@@ -75,7 +75,7 @@ func (c *Cloud) forward(w http.ResponseWriter, call *call, scope awsapi.Scope) e
 	}
 	request.Header = call.Header.Clone()
 	request.Header.Set(moto.AccountHeader, scope.Account)
-	response, err := c.moto.Do(request)
+	response, err := c.catalog.do(c.moto, call, request)
 	c.moto.Called(call.signer.Service, call.action)
 	if call.signer.Service == moto.IAM && !strings.HasPrefix(call.action, "Get") && !strings.HasPrefix(call.action, "List") {
 		c.identity.IAMChanged()
@@ -88,6 +88,8 @@ func (c *Cloud) forward(w http.ResponseWriter, call *call, scope awsapi.Scope) e
 	}
 	if response.StatusCode >= http.StatusBadRequest {
 		call.refusal = moto.ParseError(response.StatusCode, response.Body)
+	} else if err := c.followInstances(ctx, call, scope, response.Body); err != nil {
+		return err
 	}
 	maps.Copy(w.Header(), response.Header)
 	w.Header().Del("Connection")

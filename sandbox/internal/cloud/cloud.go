@@ -45,6 +45,7 @@ type Cloud struct {
 	identity *identity.Service
 	eks      *eks.Service
 	logs     *logDelivery
+	catalog  catalog
 	log      *slog.Logger
 
 	edge        atomic.Pointer[edge.Edge]
@@ -60,7 +61,7 @@ func MotoCommand(python, dir string, port int) (argv, env []string, err error) {
 // New returns a Cloud. It does not call moto until the first request.
 func New(config Config) *Cloud {
 	c := &Cloud{moto: moto.NewClient(config.MotoURL), log: cmp.Or(config.Log, slog.New(slog.DiscardHandler))}
-	c.logs = &logDelivery{moto: c.moto}
+	c.logs, c.catalog.answers = &logDelivery{moto: c.moto}, map[string]moto.Response{}
 	c.identity = identity.New(c.moto, func(issuer string) *rsa.PublicKey { return c.eks.TokenKey(issuer) })
 	c.eks = eks.New(c.moto, c.identity, config.Launcher)
 	return c

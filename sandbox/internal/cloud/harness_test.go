@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -91,6 +92,7 @@ type fakePlane struct {
 	launchErr error
 	spec      plane.Spec
 	nodes     []plane.Node
+	joined    []plane.Node
 	stopped   bool
 	// drain is nil for nodes that drain at once.
 	drain func(context.Context) error
@@ -108,6 +110,16 @@ func (p *fakePlane) TokenKey() *rsa.PublicKey     { return &tokenKey().PublicKey
 func (p *fakePlane) Stop() error                  { p.stopped = true; return nil }
 func (p *fakePlane) SetNodes(_ context.Context, nodes []plane.Node) error {
 	p.nodes = nodes
+	return nil
+}
+
+func (p *fakePlane) Join(_ context.Context, node plane.Node) error {
+	p.joined = append(p.joined, node)
+	return nil
+}
+
+func (p *fakePlane) Leave(_ context.Context, ids []string) error {
+	p.joined = slices.DeleteFunc(p.joined, func(n plane.Node) bool { return slices.Contains(ids, n.InstanceID) })
 	return nil
 }
 

@@ -2,9 +2,11 @@ package cloud
 
 import (
 	"cmp"
+	"encoding/json"
 	"encoding/xml"
 	"fmt"
 	"net/http"
+	"path"
 	"strings"
 
 	"example.com/ekskit/sandbox/internal/cloud/awsapi"
@@ -44,6 +46,9 @@ func (c *call) permissionsNeeded(scope awsapi.Scope) []policy.Request {
 	if request, known := s3Permission(c.Request, scope); service == "s3" && known {
 		return []policy.Request{request}
 	}
+	if resource := c.namedResource(scope); resource != "" {
+		return []policy.Request{{Action: service + ":" + c.action, Resource: resource, Known: []string{}}}
+	}
 	// An action that the sandbox cannot name is allowed only by a wildcard.
 	actions := []string{service + ":" + cmp.Or(c.action, "Unknown")}
 	switch {
@@ -57,6 +62,19 @@ func (c *call) permissionsNeeded(scope awsapi.Scope) []policy.Request {
 		requests = append(requests, policy.Request{Action: action})
 	}
 	return requests
+}
+
+// namedResource is the ARN of the queue that a call names, or of the public parameter that it gets.
+func (c *call) namedResource(scope awsapi.Scope) string {
+	var named struct{ QueueURL, QueueName, Name string }
+	switch service := c.signer.Service; {
+	case service != "sqs" && service != "ssm" || json.Unmarshal(c.body, &named) != nil:
+	case service == "sqs" && named.QueueURL+named.QueueName != "":
+		return scope.ARN(service, path.Base(named.QueueURL+named.QueueName))
+	case c.action == "GetParameter" && strings.HasPrefix(named.Name, "/aws/service/"):
+		return awsapi.Scope{Region: scope.Region}.ARN(service, "parameter"+named.Name)
+	}
+	return ""
 }
 
 // route53Actions are keyed by method and path, with "*" for the ID.

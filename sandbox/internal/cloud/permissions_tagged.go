@@ -26,7 +26,7 @@ type tagged struct {
 func (t tagged) permissions() []policy.Request {
 	switch {
 	case t.signer.Service == moto.EC2:
-		return t.onSecurityGroups()
+		return slices.Concat(t.onSecurityGroups(), t.onInstances())
 	case t.signer.Service == moto.ELB && !strings.HasPrefix(t.action, "Describe"):
 		return t.onBalancers()
 	}

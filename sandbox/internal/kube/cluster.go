@@ -21,7 +21,6 @@ import (
 	"example.com/ekskit/sandbox/internal/kube/argo"
 	"example.com/ekskit/sandbox/internal/kube/automode"
 	"example.com/ekskit/sandbox/internal/kube/fargate"
-	"example.com/ekskit/sandbox/internal/kube/karpenter"
 	"example.com/ekskit/sandbox/internal/kube/kubelet"
 	"example.com/ekskit/sandbox/internal/plane"
 	"example.com/ekskit/sandbox/internal/proc"
@@ -58,6 +57,14 @@ func (c *cluster) TokenKey() *rsa.PublicKey     { return &c.keys.tokenSigner.Pub
 
 func (c *cluster) SetNodes(ctx context.Context, nodes []plane.Node) error {
 	return c.kubelet.SetNodes(ctx, nodes)
+}
+
+func (c *cluster) Join(ctx context.Context, node plane.Node) error {
+	return c.kubelet.AddNode(ctx, node)
+}
+
+func (c *cluster) Leave(ctx context.Context, instanceIDs []string) error {
+	return c.kubelet.RemoveInstances(ctx, instanceIDs)
 }
 
 func (c *cluster) Drain(ctx context.Context, nodes []plane.Node) error {
@@ -145,7 +152,6 @@ func (c *cluster) start(ctx context.Context) error {
 	life, end := context.WithCancel(klog.NewContext(context.Background(), klog.Logger{}))
 	var loops sync.WaitGroup
 	loops.Go(func() { c.kubelet.Run(life) })
-	loops.Go(func() { karpenter.Run(life, c.client, untyped, c.config.Log) })
 	if c.spec.StartFargateNode != nil {
 		loops.Go(func() {
 			fargate.Run(life, fargate.Config{Client: c.client, Kubelet: c.kubelet, StartNode: c.spec.StartFargateNode, Log: c.config.Log})

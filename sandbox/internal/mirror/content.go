@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"testing/fstest"
 
 	"example.com/ekskit/sandbox/internal/programs"
 )
@@ -36,7 +38,9 @@ func releases() []release {
 func published() map[release]string {
 	addresses := map[release]string{}
 	for _, r := range releases() {
-		addresses[r] = r.Chart.Files
+		if r.Chart.Files != "" {
+			addresses[r] = r.Chart.Files
+		}
 	}
 	for _, p := range programs.All() {
 		for _, d := range p.Dependencies {
@@ -121,18 +125,42 @@ func (p *Proxy) chartsAt(ctx context.Context, repository string) ([]*chart, erro
 		if err != nil {
 			return nil, err
 		}
-		files, err := fs.Sub(source, r.Chart.Folder)
-		if err != nil {
-			return nil, err
+		for _, folder := range r.Chart.Folders {
+			c, err := r.pack(source, folder)
+			if err != nil {
+				return nil, err
+			}
+			c.repository = repository
+			charts = append(charts, c)
 		}
-		c, err := packed(files)
-		if err != nil {
-			return nil, err
-		}
-		c.repository = repository
-		charts = append(charts, c)
 	}
 	return charts, nil
+}
+
+func (r release) pack(source fs.FS, folder string) (*chart, error) {
+	files, err := fs.Sub(source, folder)
+	if err != nil {
+		return nil, err
+	}
+	if r.Chart.Says == "" {
+		return packed(files)
+	}
+	stamped := fstest.MapFS{}
+	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(files, name)
+		if name == "Chart.yaml" || name == "values.yaml" {
+			content = bytes.ReplaceAll(content, []byte(r.Chart.Says), []byte(r.version))
+		}
+		stamped[name] = &fstest.MapFile{Data: content}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return packed(stamped)
 }
 
 func (p *Proxy) download(c *chart) []byte {

@@ -45,6 +45,8 @@ func startWith(t *testing.T, charts string) (*mirror.Proxy, *http.Client) {
 			chart + "crds/crds.yaml":          {Data: []byte("kind: CustomResourceDefinition\n")},
 			chart + "crds/kustomization.yaml": {},
 			chart + "templates/old.bak":       {},
+			"charts/karpenter/Chart.yaml":     {Data: []byte("name: karpenter\nversion: " + programs.Karpenter.Chart.Says + "\n")},
+			"charts/karpenter-crd/Chart.yaml": {Data: []byte("name: karpenter-crd\nversion: " + programs.Karpenter.Chart.Says + "\n")},
 		})
 	}})
 	require.NoError(t, err)
@@ -107,7 +109,7 @@ func TestOneMirrorHoldsEveryChartAndFile(t *testing.T) {
 	_, client := start(t)
 	const own = "https://mirror.example.com/"
 	index := string(get(t, client, own+"charts/index.yaml", http.StatusOK))
-	for _, file := range []string{"aws-load-balancer-controller-3.7.1.tgz", "argo-cd-10.1.1.tgz"} {
+	for _, file := range []string{"aws-load-balancer-controller-3.7.1.tgz", "argo-cd-10.1.1.tgz", "karpenter-1.14.1.tgz", "karpenter-crd-1.14.1.tgz"} {
 		require.Contains(t, index, own+"charts/"+file)
 		get(t, client, own+"charts/"+file, http.StatusOK)
 	}

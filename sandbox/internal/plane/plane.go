@@ -67,8 +67,12 @@ type Plane interface {
 	CertificateAuthority() []byte
 	// TokenKey verifies the service account tokens that the API server signs.
 	TokenKey() *rsa.PublicKey
-	// SetNodes makes the cluster's nodes exactly these. Pods on a removed node die at once.
+	// SetNodes makes the nodes that EKS manages exactly these. Pods on a removed node die at once.
 	SetNodes(ctx context.Context, nodes []Node) error
+	// Join adds a node that EKS does not manage, such as one of Karpenter's.
+	Join(ctx context.Context, node Node) error
+	// Leave removes those of the instances that have joined so.
+	Leave(ctx context.Context, instanceIDs []string) error
 	// Drain cordons these nodes and evicts their pods, within the disruption budgets. It fails, naming the pods,
 	// when ctx ends or when none has moved for two minutes.
 	Drain(ctx context.Context, nodes []Node) error

@@ -19,7 +19,7 @@ var LoadBalancerController = register(Program{
 		NamespaceFlag: "--leader-election-namespace",
 	},
 	Chart: &SourceChart{
-		Repository: "aws.github.io/eks-charts", Folder: "helm/aws-load-balancer-controller",
+		Repository: "aws.github.io/eks-charts", Folders: []string{"helm/aws-load-balancer-controller"},
 		Files: "raw.githubusercontent.com/kubernetes-sigs/aws-load-balancer-controller",
 	},
 	Dependencies: []Dependency{{Module: "sigs.k8s.io/gateway-api", Version: "1.6.0", Files: "raw.githubusercontent.com/kubernetes-sigs/gateway-api"}},

@@ -17,6 +17,8 @@ type Program struct {
 	Versions []string
 	Recipe   func(version string) Recipe
 	Start    Start
+	// Component is the token of the only component that installs it, if it is built only for the stacks that have that.
+	Component string
 	// Chart is set if the module holds the real chart. Otherwise StandIns take its charts' place.
 	Chart    *SourceChart
 	StandIns []StandIn
@@ -28,8 +30,8 @@ type Program struct {
 type Recipe struct {
 	// Name is that of its go.mod and go.sum, which are NAME.mod and NAME.sum in toolchain/recipes.
 	Name string
-	// Package is the one to build. Without it, the module's main.go is built with the files in the recipes' folder Additions.
-	Package, Additions string
+	// Package is the one to build. Without it, the main.go in the module's MainFolder is built with the files in the recipes' folder Additions.
+	Package, MainFolder, Additions string
 	// Define is a string variable for the linker to set, as importpath.name=value.
 	Define string
 	// Flags are further arguments for go build.
@@ -43,27 +45,34 @@ type Trim struct {
 	Dropped          int
 }
 
-// Start says how the program runs outside a cluster. It also gets --kubeconfig.
+// Start says how the program runs outside a cluster.
 type Start struct {
 	Listeners []Listener
 	// NamespaceFlag tells the program what it would otherwise read from a fixed path.
 	NamespaceFlag string
 	// ProviderFlag selects the cloud. Only AWS exists here.
 	ProviderFlag string
+	// NoKubeconfigFlag gives it the variable KUBECONFIG in place of --kubeconfig.
+	NoKubeconfigFlag bool
 }
 
 // Listener is a flag that says where a program listens.
 type Listener struct {
-	Flag        string
+	Flag string
+	// Variable, if there is one, is what the program reads without the flag.
+	Variable    string
 	DefaultPort int
 	// PortOnly flags take no host. The recipe has to keep such a listener on loopback.
 	PortOnly bool
 }
 
-// SourceChart is a real chart in a program's module. Addresses have no scheme.
+// SourceChart describes the real charts in a program's module. Addresses have no scheme.
 type SourceChart struct {
-	Repository, Folder string
-	// Files is the address below which the module's files are published, by tag.
+	Repository string
+	Folders    []string
+	// Says is the older version that the charts' files have, if they get the program's own only when they are published.
+	Says string
+	// Files, if the library downloads any, is the address below which the module's files are published, by tag.
 	Files string
 }
 

@@ -19,16 +19,10 @@ type Workload struct {
 	Account string
 	// Port, if there is one, gets a Service on port 80.
 	Port int
-	// Tolerates is the key of a taint that the real chart's pods tolerate by default.
-	Tolerates string
 }
 
 // CRD accepts any content.
-type CRD struct {
-	Group, Version, Kind string
-	// Plural, if it is given, also makes the kind cluster-wide and gives it a status of its own.
-	Plural string
-}
+type CRD struct{ Group, Version, Kind string }
 
 func runningAs(account string) []Workload { return []Workload{{Account: account}} }
 
@@ -55,11 +49,6 @@ var notRun = []StandIn{
 		Repository: "charts.external-secrets.io", Name: "external-secrets", Version: "2.9.0", Workloads: runningAs("serviceAccount"),
 		CRDs: kinds("external-secrets.io", "v1", "ExternalSecret", "ClusterExternalSecret", "SecretStore", "ClusterSecretStore"),
 	},
-	{Repository: "public.ecr.aws/karpenter", Name: "karpenter", Version: "1.14.1", Workloads: []Workload{{Account: "serviceAccount", Tolerates: "CriticalAddonsOnly"}}},
-	{Repository: "public.ecr.aws/karpenter", Name: "karpenter-crd", Version: "1.14.1", CRDs: []CRD{
-		{"karpenter.sh", "v1", "NodePool", "nodepools"}, {"karpenter.k8s.aws", "v1", "EC2NodeClass", "ec2nodeclasses"},
-		{"karpenter.sh", "v1", "NodeClaim", "nodeclaims"},
-	}},
 	{Repository: "kubernetes.github.io/autoscaler", Name: "cluster-autoscaler", Version: "9.59.0", Workloads: runningAs("rbac.serviceAccount")},
 	{Repository: "kubernetes-sigs.github.io/aws-ebs-csi-driver", Name: "aws-ebs-csi-driver", Version: "2.64.0", Workloads: runningAs("controller.serviceAccount")},
 	{Repository: "kubernetes-sigs.github.io/aws-efs-csi-driver", Name: "aws-efs-csi-driver", Version: "4.4.1", Workloads: runningAs("controller.serviceAccount")},

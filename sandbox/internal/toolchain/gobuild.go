@@ -34,8 +34,8 @@ type goBuild struct {
 	pkg       string
 	source    fs.FS
 	sourceDir string
-	// mainOf is a module whose main.go is compiled together with source.
-	mainOf string
+	// mainOf is a module whose main.go, in mainFolder, is compiled together with source.
+	mainOf, mainFolder string
 	// define is a string variable for the linker to set, as importpath.name=value.
 	define string
 	// flags are further arguments for go build.
@@ -93,7 +93,7 @@ func (c *Cache) build(ctx context.Context, b goBuild) (string, error) {
 		flags[0] += " -X " + b.define
 	}
 	flags = append(flags, b.flags...)
-	recipe := slices.Concat([]string{fmt.Sprintf("%q", files), b.pkg, b.mainOf}, flags)
+	recipe := slices.Concat([]string{fmt.Sprintf("%q", files), b.pkg, path.Join(b.mainOf, b.mainFolder)}, flags)
 	for _, ch := range b.changes {
 		more, err := ch.recipe(files["go.mod"])
 		if err != nil {
@@ -141,7 +141,7 @@ func (b goBuild) copyMain(ctx context.Context, module string) error {
 	if err != nil {
 		return err
 	}
-	content, err := os.ReadFile(filepath.Join(upstream, "main.go"))
+	content, err := os.ReadFile(filepath.Join(upstream, b.mainFolder, "main.go"))
 	if err != nil {
 		return err
 	}

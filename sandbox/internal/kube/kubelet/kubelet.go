@@ -46,6 +46,7 @@ type Kubelet struct {
 
 	settingNodes sync.Mutex
 	registered   map[string]plane.Node // as last written to the API server
+	added        map[string]plane.Node // those of AddNode
 
 	mu    sync.Mutex
 	nodes map[string]*node
@@ -59,6 +60,7 @@ func New(config Config) *Kubelet {
 		services:   watch.New(config.Client, "services", &corev1.Service{}, func(*corev1.Service, bool) {}),
 		endpoints:  watch.New(config.Client, "endpoints", &endpoints{}, func(*endpoints, bool) {}),
 		registered: map[string]plane.Node{},
+		added:      map[string]plane.Node{},
 		nodes:      map[string]*node{},
 		pods:       map[types.UID]*podWorker{},
 	}

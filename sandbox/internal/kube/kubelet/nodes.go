@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,7 +28,7 @@ func (k *Kubelet) node(name string) *node {
 	return k.nodes[name]
 }
 
-// SetNodes makes the cluster's instances exactly these. It returns once the processes on the others have ended.
+// SetNodes makes the cluster's nodes exactly these, but for those of AddNode. It returns once the processes on the others have ended.
 func (k *Kubelet) SetNodes(ctx context.Context, nodes []plane.Node) error {
 	k.settingNodes.Lock()
 	defer k.settingNodes.Unlock()
@@ -37,7 +38,7 @@ func (k *Kubelet) SetNodes(ctx context.Context, nodes []plane.Node) error {
 		}
 	}
 	for name, old := range k.registered {
-		if old.OnFargate() || slices.ContainsFunc(nodes, func(n plane.Node) bool { return n.Name == name }) {
+		if _, apart := k.added[name]; apart || slices.ContainsFunc(nodes, func(n plane.Node) bool { return n.Name == name }) {
 			continue
 		}
 		if err := k.remove(ctx, old); err != nil {
@@ -47,10 +48,11 @@ func (k *Kubelet) SetNodes(ctx context.Context, nodes []plane.Node) error {
 	return nil
 }
 
-// AddNode adds a Fargate node, which SetNodes leaves alone.
+// AddNode adds the node of a Fargate pod or of a fleet, which SetNodes leaves alone.
 func (k *Kubelet) AddNode(ctx context.Context, n plane.Node) error {
 	k.settingNodes.Lock()
 	defer k.settingNodes.Unlock()
+	k.added[n.Name] = n
 	return k.add(ctx, n)
 }
 
@@ -59,6 +61,19 @@ func (k *Kubelet) RemoveNode(ctx context.Context, n plane.Node) error {
 	k.settingNodes.Lock()
 	defer k.settingNodes.Unlock()
 	return k.remove(ctx, n)
+}
+
+// RemoveInstances undoes AddNode for those of the instances that it has added.
+func (k *Kubelet) RemoveInstances(ctx context.Context, ids []string) error {
+	k.settingNodes.Lock()
+	defer k.settingNodes.Unlock()
+	var errs []error
+	for _, n := range k.added {
+		if slices.Contains(ids, n.InstanceID) {
+			errs = append(errs, k.remove(ctx, n))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func (k *Kubelet) add(ctx context.Context, n plane.Node) error {
@@ -75,6 +90,7 @@ func (k *Kubelet) remove(ctx context.Context, n plane.Node) error {
 		return fmt.Errorf("remove node %s: %w", n.Name, err)
 	}
 	delete(k.registered, n.Name)
+	delete(k.added, n.Name)
 	for _, worker := range k.remember(&node{Node: n, gone: true}) {
 		for _, c := range worker.containers() {
 			c.kill()

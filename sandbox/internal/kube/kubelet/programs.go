@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -32,14 +33,14 @@ func programFor(spec corev1.Container, binary string) *program {
 	return &program{binary: binary, start: &known.Start}
 }
 
-// adapt returns the arguments to run with, and the loopback port that stands for each of the container's.
-func (p *program) adapt(args []string, kubeconfig, namespace string) ([]string, map[int]int, error) {
+// adapt returns the arguments to run with, and the loopback port that stands for each of the container's. It may add to env.
+func (p *program) adapt(args []string, env map[string]string, kubeconfig, namespace string) ([]string, map[int]int, error) {
 	ports := map[int]int{}
 	for _, l := range p.start.Listeners {
 		var value string
 		args, value = takeFlag(args, l.Flag)
 		declared := l.DefaultPort
-		if value != "" {
+		if value = cmp.Or(value, env[l.Variable]); value != "" {
 			var err error
 			if declared, err = strconv.Atoi(value[strings.LastIndex(value, ":")+1:]); err != nil {
 				return nil, nil, fmt.Errorf("%s=%s does not end in a port number", l.Flag, value)
@@ -59,6 +60,10 @@ func (p *program) adapt(args []string, kubeconfig, namespace string) ([]string, 
 		if _, given := takeFlag(args, flag); given == "" {
 			args = append(args, flag+"="+namespace)
 		}
+	}
+	if p.start.NoKubeconfigFlag {
+		env["KUBECONFIG"] = kubeconfig
+		return args, ports, nil
 	}
 	args, _ = takeFlag(args, "--kubeconfig")
 	return append(args, "--kubeconfig="+kubeconfig), ports, nil

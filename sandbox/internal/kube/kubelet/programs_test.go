@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -15,13 +16,22 @@ import (
 func TestExternalDNSMovesToLoopback(t *testing.T) {
 	program := programFor(corev1.Container{Image: "mirror.test:5000/external-dns:v0.24.0"}, "/bin/any")
 	for declared, given := range map[int][]string{7979: nil, 8000: {"--metrics-address=:8000"}, 8001: {"--metrics-address", "[::]:8001"}} {
-		args, ports, err := program.adapt(append(given, "--source=ingress"), "/config", "dns")
+		args, ports, err := program.adapt(append(given, "--source=ingress"), nil, "/config", "dns")
 		require.NoError(t, err)
 		require.Contains(t, ports, declared)
 		assert.Equal(t, []string{"--source=ingress", "--metrics-address=" + proc.Loopback(ports[declared]), "--kubeconfig=/config"}, args)
 	}
-	_, _, err := program.adapt([]string{"--metrics-address=nowhere"}, "/config", "dns")
+	_, _, err := program.adapt([]string{"--metrics-address=nowhere"}, nil, "/config", "dns")
 	require.ErrorContains(t, err, "--metrics-address=nowhere does not end in a port number")
+}
+
+// Karpenter's chart gives its ports as variables, and it refuses a flag that it does not know.
+func TestKarpenterGetsItsKubeconfigAsAVariable(t *testing.T) {
+	env := map[string]string{"METRICS_PORT": "9000"}
+	args, ports, err := programFor(corev1.Container{Image: "public.ecr.aws/karpenter/controller:1.14.1@sha256:0a"}, "/bin/any").adapt(nil, env, "/config", "nodes")
+	require.NoError(t, err)
+	assert.Equal(t, []string{fmt.Sprint("--metrics-port=", ports[9000]), fmt.Sprint("--health-probe-port=", ports[8081]), "--leader-election-namespace=nodes"}, args)
+	assert.Equal(t, "/config", env["KUBECONFIG"])
 }
 
 func TestOnlyTheKnownProgramsGetFlags(t *testing.T) {

@@ -129,7 +129,7 @@ func (r *runner) prepare(ctx context.Context) (proc.Spec, map[int]int, error) {
 	var args []string
 	var ports map[int]int
 	if r.program.start != nil {
-		args, ports, err = r.program.adapt(r.arguments(env), kubeconfig, r.pod.Namespace)
+		args, ports, err = r.program.adapt(r.arguments(env), env, kubeconfig, r.pod.Namespace)
 	} else {
 		// PATH lets a script find its interpreter.
 		env["KUBECONFIG"], env["PATH"] = kubeconfig, os.Getenv("PATH")

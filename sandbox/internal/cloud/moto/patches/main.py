@@ -2,7 +2,6 @@
 
 import logging
 import sys
-import threading
 import traceback
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -16,22 +15,25 @@ import patch_ec2  # noqa: F401
 import patch_efs  # noqa: F401
 import patch_elb  # noqa: F401
 import patch_endpoints  # noqa: F401
+import patch_events  # noqa: F401
+import patch_fleets  # noqa: F401
 import patch_flow_logs  # noqa: F401
 import patch_iam  # noqa: F401
+import patch_images  # noqa: F401
 import patch_ipv6  # noqa: F401
 import patch_kms  # noqa: F401
 import patch_route53  # noqa: F401
 import patch_rules  # noqa: F401
 import patch_s3  # noqa: F401
 import patch_security_groups  # noqa: F401
+import patch_sqs  # noqa: F401
 import patch_trust_stores  # noqa: F401
 import patch_waf  # noqa: F401
+import prices
 import topology
+from patching import one_at_a_time
 
 moto = DomainDispatcherApplication(create_backend_app)
-
-# moto's backends are not thread-safe, and Pulumi calls them in parallel.
-one_at_a_time = threading.Lock()
 
 
 def app(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -41,6 +43,10 @@ def app(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[byt
                 document = topology.document()
                 start_response("200 OK", [("Content-Type", "application/json")])
                 return [document]
+            if environ.get("HTTP_X_AMZ_TARGET") == "AWSPriceListService.GetProducts":
+                environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))
+                start_response("200 OK", [("Content-Type", "application/x-amz-json-1.1")])
+                return [prices.products()]
             return moto(environ, start_response)
         except Exception as error:
             # The sandbox turns a 501 into an error that SDKs do not retry.

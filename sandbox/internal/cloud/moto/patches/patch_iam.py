@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from moto.core.responses import ActionResult
 from moto.iam.exceptions import (
     DeleteConflictException,
     EntityAlreadyExists,
@@ -10,8 +11,9 @@ from moto.iam.exceptions import (
     ValidationError,
 )
 from moto.iam.models import IAMBackend, ManagedPolicy, PolicyVersion, Role
+from moto.iam.responses import IamResponse
 
-from patching import wrap
+from patching import define, wrap
 
 
 def check_length(field: str, value: str | None, limit: int) -> None:
@@ -140,3 +142,10 @@ def delete_policy(original: Callable[[IAMBackend, str], None], self: IAMBackend,
     if is_boundary or self.get_policy(policy_arn).attachment_count > 0:
         raise DeleteConflictException("Cannot delete a policy attached to entities.")
     return original(self, policy_arn)
+
+
+@define(IamResponse)
+def list_instance_profiles(self: IamResponse) -> ActionResult:
+    """moto ignores the prefix, and Karpenter would take every profile for one of its own."""
+    prefix = self._get_param("PathPrefix", "/")
+    return ActionResult({"InstanceProfiles": [p for p in self.backend.get_instance_profiles() if p.path.startswith(prefix)]})

@@ -3,6 +3,7 @@
 Where a patch gives a class an attribute that moto does not declare, each use has a `ty: ignore`.
 """
 
+import threading
 from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any, Protocol, cast
@@ -12,6 +13,9 @@ from moto.elbv2.models import FakeLoadBalancer, elbv2_backends
 
 # A part of a request or an answer, as moto passes it around.
 type Fields = dict[str, Any]
+
+# moto's backends are not thread-safe, and Pulumi calls them in parallel.
+one_at_a_time = threading.Lock()
 
 
 class Function(Protocol):

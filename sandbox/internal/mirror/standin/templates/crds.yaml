@@ -1,5 +1,5 @@
 {{- range .Values.standIn.CRDs }}
-{{- $plural := .Plural | default (printf "%ss" (lower .Kind)) }}
+{{- $plural := printf "%ss" (lower .Kind) }}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -9,15 +9,12 @@ metadata:
   annotations: {helm.sh/resource-policy: keep}
 spec:
   group: {{ .Group }}
-  scope: {{ or (ne .Plural "") (hasPrefix "Cluster" .Kind) | ternary "Cluster" "Namespaced" }}
+  scope: {{ hasPrefix "Cluster" .Kind | ternary "Cluster" "Namespaced" }}
   names: {kind: {{ .Kind }}, plural: {{ $plural }}}
   versions:
     - name: {{ .Version }}
       served: true
       storage: true
-      {{- if .Plural }}
-      subresources: {status: {}}
-      {{- end }}
       schema:
         openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
 {{- end }}

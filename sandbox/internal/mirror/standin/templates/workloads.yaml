@@ -31,9 +31,6 @@ spec:
       labels: {{ $labels }}
     spec:
       serviceAccountName: {{ $account.name | default $name }}
-      {{- with .Tolerates }}
-      tolerations: [{key: {{ . }}, operator: Exists}]
-      {{- end }}
       containers:
         - {{ include "container" $ | default (dict "name" $.Chart.Name "image" "example.com/stand-in" | toJson) }}
 {{- with .Port }}
