@@ -1,0 +1,2 @@
+name: fleet
+runtime: go
