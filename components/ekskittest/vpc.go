@@ -17,7 +17,10 @@ func (m *monitor) lookUpNetwork(token, id string, here place) map[string]any {
 		}
 	}
 	if token == "aws:ec2/getVpc:getVpc" {
-		return map[string]any{"id": id, "cidrBlock": "10.0.0.0/16", "ipv6CidrBlock": vpcIPv6, "enableDnsHostnames": true, "enableDnsSupport": true}
+		return map[string]any{
+			"id": id, "cidrBlock": "10.0.0.0/16", "ipv6CidrBlock": vpcIPv6, "enableDnsHostnames": true, "enableDnsSupport": true,
+			"mainRouteTableId": "rtb-" + digest(id)[:17],
+		}
 	}
 	// Nothing tells which VPC it is in.
 	return map[string]any{

@@ -3,7 +3,7 @@ package network
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,6 +31,8 @@ const (
 	defaultCIDR = "10.0.0.0/16"
 	// A /21 gives /27 public subnets, the smallest that a load balancer accepts.
 	largestVPC, smallestVPC = 16, 21
+	// smallestRange is the longest prefix that AWS takes for a VPC's range or a subnet.
+	smallestRange = 28
 )
 
 // Args describes a VPC to create, or with Existing, one to use.
@@ -38,10 +40,23 @@ type Args struct {
 	// Zones are two or more availability zones of the provider's region, with letters from a to g, such as "eu-west-1a". Adding one
 	// moves no subnet, but replaces node groups that name none. A cluster's first zones must stay. Required unless Existing is set.
 	Zones []string
-	// CIDR is the VPC's range, from /16 to /21. Omitted, it is 10.0.0.0/16. It cannot change under a cluster.
+	// CIDR is the VPC's range, from /16 to /21, or with Subnets to /28. It cannot change under a cluster. Omitted, it is 10.0.0.0/16.
 	CIDR string
+	// Subnets is your own plan of ranges, with an entry for each zone. A change that would replace a
+	// subnet in use is refused. Omitted, the ranges follow from CIDR and each zone's letter.
+	Subnets map[string]ZoneRanges
+	// SubnetSets are further private subnets, one in each zone: for pods, nodes, a control plane or databases. They have only
+	// IPv4 addresses, and no load balancer is put there. Removing or renaming a set in use is refused. Omitted, there are none.
+	SubnetSets map[string]SubnetSet
 	// NAT is SingleNAT if omitted. A change keeps the private subnets, and changes [Network.EgressIPs].
 	NAT NAT
+	// NATElasticIPs are the allocation IDs of your own addresses, by the zone of their gateway: one entry, or with NATPerZone one for
+	// each zone. They are never released. Another address replaces its gateway, which cuts the way out for some minutes.
+	// Omitted, addresses are allocated and released with the gateways; that is refused once yours have been deployed.
+	NATElasticIPs pulumi.StringMap
+	// PublicNodes has the public subnets give each instance a public address, without which a node
+	// there has no way out. It implies PublicSubnets. Omitted, they give none, and nodes there are refused.
+	PublicNodes bool
 	// PublicSubnets keeps the public subnets and the internet gateway under NoNAT, for internet-facing
 	// load balancers. Omitted, only a VPC with a NAT gateway has them.
 	PublicSubnets bool
@@ -58,19 +73,22 @@ type Args struct {
 	// Tags go on every resource that takes them. Omitted, there are none of yours.
 	Tags pulumi.StringMap
 
-	// Existing names a VPC that something else owns. IPv6, Endpoints and NoNAT then say what it has, and no other
-	// field may be set. Routes are not checked, and a missing endpoint is only a warning. Omitted, a VPC is created.
+	// Existing names a VPC that something else owns. IPv6, Endpoints and NoNAT then say what it has, SubnetSets and Tags are for
+	// what is added to it, and no other field may be set. Routes are not checked, and a missing endpoint is only a warning. Omitted, a VPC is created.
 	Existing *Existing
 }
 
 // Existing is a VPC given by its IDs.
 type Existing struct {
-	// VpcID is the VPC, in which nothing is created or tagged. Required.
+	// VpcID is the VPC, which gains nothing but NewEndpoints and SubnetSets. Required.
 	VpcID pulumi.StringInput
 	// PrivateSubnetIDs are subnets in two or more zones, with a route or endpoints to AWS's APIs. Required.
 	PrivateSubnetIDs pulumi.StringArrayInput
 	// PublicSubnetIDs are for internet-facing load balancers. Omitted, there are none.
 	PublicSubnetIDs pulumi.StringArrayInput
+	// NewEndpoints are made in the VPC, and go with this network. Those of S3 and DynamoDB add
+	// a route to the private subnets' tables, and the others serve the whole VPC. Omitted, none is made.
+	NewEndpoints []components.Endpoint
 }
 
 // resolve returns a copy with its defaults filled in and its values in normal spelling.
@@ -80,7 +98,9 @@ func (args Args) resolve(f *check.Faults) Args {
 	if args.Existing != nil {
 		args.refuseWhatCreates(f, isolated)
 		resolved.Existing = args.Existing.resolve(f)
-		resolved.Endpoints = resolveEndpoints(f, args.Endpoints, isolated, "")
+		resolved.Endpoints = resolveEndpoints(f, "Endpoints", slices.Concat(args.Endpoints, resolved.Existing.NewEndpoints), isolated, "")
+		resolved.SubnetSets, resolved.Tags = resolved.resolveSets(f, args.SubnetSets), f.Tags("Tags", args.Tags)
+		resolved.checkRanges(f)
 		public, known := output.Literals(resolved.Existing.PublicSubnetIDs)
 		// Behind a NAT there are usually public subnets, which the controller finds even if they are not given.
 		resolved.PublicSubnets = !isolated || !known || len(public) > 0
@@ -88,9 +108,16 @@ func (args Args) resolve(f *check.Faults) Args {
 	}
 
 	resolved.Zones = resolveZones(f, args.Zones)
-	resolved.CIDR = check.Value(f, "CIDR", cmp.Or(args.CIDR, defaultCIDR), vpcCIDR)
-	resolved.PublicSubnets = args.PublicSubnets || !isolated
-	resolved.Endpoints = resolveEndpoints(f, args.Endpoints, isolated, resolved.region())
+	smallest := smallestVPC
+	if len(args.Subnets) > 0 {
+		smallest = smallestRange
+	}
+	resolved.CIDR = check.Value(f, "CIDR", cmp.Or(args.CIDR, defaultCIDR), rangeUpTo(smallest))
+	resolved.PublicNodes, resolved.PublicSubnets = args.PublicNodes, args.PublicSubnets || args.PublicNodes || !isolated
+	resolved.Subnets, resolved.SubnetSets = resolved.resolvePlan(f, args.Subnets), resolved.resolveSets(f, args.SubnetSets)
+	resolved.checkRanges(f)
+	resolved.NATElasticIPs = resolved.resolveAddresses(f, args.NATElasticIPs)
+	resolved.Endpoints = resolveEndpoints(f, "Endpoints", args.Endpoints, isolated, resolved.region())
 	resolved.FlowLogs = args.FlowLogs.resolve(f, check.PartitionOf(resolved.region()))
 	resolved.Tags = f.Tags("Tags", args.Tags)
 	resolved.DNS64 = args.DNS64
@@ -118,7 +145,8 @@ func (args Args) refuseWhatCreates(f *check.Faults, isolated bool) {
 	var idle []string
 	for field, given := range map[string]bool{
 		"Zones": len(args.Zones) > 0, "CIDR": args.CIDR != "", "NAT": args.NAT != "" && !isolated, "PublicSubnets": args.PublicSubnets,
-		"DNS64": args.DNS64, "FlowLogs": args.FlowLogs != nil, "Tags": len(args.Tags) > 0,
+		"DNS64": args.DNS64, "FlowLogs": args.FlowLogs != nil, "Tags": len(args.Tags) > 0 && !args.addsToExisting(),
+		"Subnets": len(args.Subnets) > 0, "NATElasticIPs": len(args.NATElasticIPs) > 0, "PublicNodes": args.PublicNodes,
 	} {
 		if given {
 			idle = append(idle, field)
@@ -128,6 +156,10 @@ func (args Args) refuseWhatCreates(f *check.Faults, isolated bool) {
 		slices.Sort(idle)
 		f.Add("Existing", "is set, so %s would have no effect; remove what only the VPC's owner can set", strings.Join(idle, ", "))
 	}
+}
+
+func (args Args) addsToExisting() bool {
+	return len(args.Existing.NewEndpoints) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(args.SubnetSets)), func(s SubnetSet) bool { return len(s.IDs) == 0 })
 }
 
 // region is that of the resolved zones, or empty if there are none.
@@ -158,6 +190,7 @@ func (given Existing) resolve(f *check.Faults) *Existing {
 		VpcID:            f.String("Existing.VpcID", given.VpcID, check.ID("vpc")),
 		PrivateSubnetIDs: subnets("Existing.PrivateSubnetIDs", given.PrivateSubnetIDs, 2),
 		PublicSubnetIDs:  subnets("Existing.PublicSubnetIDs", given.PublicSubnetIDs, 0),
+		NewEndpoints:     resolveEndpoints(f, "Existing.NewEndpoints", given.NewEndpoints, false, ""),
 	}
 	if existing.PrivateSubnetIDs == nil {
 		f.Add("Existing.PrivateSubnetIDs", "is empty; give subnets in at least two zones")
@@ -193,19 +226,4 @@ func resolveZones(f *check.Faults, given []string) []string {
 
 func regionOf(zone string) string {
 	return zone[:len(zone)-1]
-}
-
-func vpcCIDR(text string) (string, error) {
-	cidr, err := check.CIDR(text)
-	if err != nil {
-		return "", err
-	}
-	prefix := netip.MustParsePrefix(cidr)
-	if check.Inside(prefix, check.Unusable) {
-		return "", fmt.Errorf("is %q, but AWS makes no VPC in %v; use a private range such as %s", cidr, check.Unusable, defaultCIDR)
-	}
-	if bits := prefix.Bits(); bits < largestVPC || bits > smallestVPC {
-		return "", fmt.Errorf("is %q; use a range from /%d to /%d", cidr, largestVPC, smallestVPC)
-	}
-	return cidr, nil
 }

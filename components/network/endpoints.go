@@ -1,6 +1,7 @@
 package network
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
@@ -16,17 +17,28 @@ const (
 	interfaceKind = "Interface"
 )
 
-func (b *builder) endpoints(zones []string) error {
-	if interfaces := slices.DeleteFunc(slices.Clone(b.args.Endpoints), isGateway); len(interfaces) > 0 {
-		b.faults.OverQuota(b.network, "Endpoints", len(interfaces), "interface endpoints", 50, "Interface VPC endpoints per VPC")
+// endpointSite is where endpoints go.
+type endpointSite struct {
+	// field lists the services.
+	field, region string
+	// subnets has one private subnet for each of zones, in their order.
+	zones, subnets, tables pulumi.StringArrayOutput
+}
+
+func (b *builder) endpoints(services []components.Endpoint, site endpointSite) error {
+	if interfaces := slices.DeleteFunc(slices.Clone(services), isGateway); len(interfaces) > 0 {
+		b.faults.OverQuota(b.network, site.field, len(interfaces), "interface endpoints", 50, "Interface VPC endpoints per VPC")
 		if err := b.endpointSecurityGroup(); err != nil {
 			return err
 		}
 	}
-	for _, service := range b.args.Endpoints {
+	for _, service := range services {
 		suffix := "-endpoint-" + string(service)
-		args := b.endpointArgs(service, zones)
-		args.VpcId, args.Tags = b.vpcID, b.tags(suffix)
+		args, tags := b.endpointArgs(service, site), b.tags(suffix)
+		if b.args.Existing != nil {
+			tags[addedTag] = pulumi.String("true")
+		}
+		args.VpcId, args.Tags = b.vpcID, tags
 		// A VPC takes one private DNS name, and a table one route, for each service.
 		endpoint, err := ec2.NewVpcEndpoint(b.ctx, b.name+suffix, args, b.parent(), pulumi.DeleteBeforeReplace(true))
 		if err != nil {
@@ -50,43 +62,55 @@ func (b *builder) endpointSecurityGroup() error {
 	if err != nil {
 		return err
 	}
+	b.network.EndpointSecurityGroupID = group.ID().ToStringOutput()
+	if b.args.Existing != nil {
+		// Only a look-up tells the ranges, and AWS refuses a new rule that repeats one of the old rule's.
+		return b.admitToEndpoints(name, b.network.CIDRs, pulumi.DeleteBeforeReplace(true))
+	}
+	err = b.admitToEndpoints(name, pulumi.StringArray{pulumi.String(b.args.CIDR)})
+	for _, cidr := range b.args.secondaryCIDRs() {
+		err = errors.Join(err, b.admitToEndpoints(name+"-"+cidr, pulumi.StringArray{pulumi.String(cidr)}))
+	}
+	return err
+}
+
+func (b *builder) admitToEndpoints(name string, cidrs pulumi.StringArrayInput, opts ...pulumi.ResourceOption) error {
 	rule, err := ec2.NewSecurityGroupRule(b.ctx, name, &ec2.SecurityGroupRuleArgs{
-		SecurityGroupId: group.ID(),
+		SecurityGroupId: b.network.EndpointSecurityGroupID,
 		Type:            pulumi.String("ingress"),
 		Description:     pulumi.String("HTTPS from the VPC"),
 		Protocol:        pulumi.String("tcp"),
 		FromPort:        pulumi.Int(443),
 		ToPort:          pulumi.Int(443),
-		CidrBlocks:      pulumi.StringArray{pulumi.String(b.args.CIDR)},
-	}, b.parent())
-	if err != nil {
-		return err
+		CidrBlocks:      cidrs,
+	}, append(opts, b.parent())...)
+	if err == nil {
+		b.network.ready = append(b.network.ready, rule)
 	}
-	b.network.EndpointSecurityGroupID, b.network.ready = group.ID().ToStringOutput(), append(b.network.ready, rule)
-	return nil
+	return err
 }
 
-func (b *builder) endpointArgs(service components.Endpoint, zones []string) *ec2.VpcEndpointArgs {
+func (b *builder) endpointArgs(service components.Endpoint, site endpointSite) *ec2.VpcEndpointArgs {
 	if isGateway(service) {
-		name, _ := b.findService(service, gatewayKind, zones)
-		return &ec2.VpcEndpointArgs{VpcEndpointType: pulumi.String(gatewayKind), ServiceName: name, RouteTableIds: b.privateTables}
+		name, _ := b.findService(service, gatewayKind, site)
+		return &ec2.VpcEndpointArgs{VpcEndpointType: pulumi.String(gatewayKind), ServiceName: name, RouteTableIds: site.tables}
 	}
 	args := &ec2.VpcEndpointArgs{
 		VpcEndpointType:   pulumi.String(interfaceKind),
 		PrivateDnsEnabled: pulumi.Bool(true),
 		SecurityGroupIds:  pulumi.StringArray{b.network.EndpointSecurityGroupID},
 	}
-	if region := b.args.region(); isGlobal(service) && region != globalRegion {
-		args.ServiceName, args.ServiceRegion = pulumi.String(serviceNames(service, region)[0]), pulumi.String(globalRegion)
-		args.SubnetIds = inOrder(zones, b.network.PrivateSubnets)
+	if isGlobal(service) && site.region != globalRegion {
+		args.ServiceName, args.ServiceRegion = pulumi.String(serviceNames(service, site.region)[0]), pulumi.String(globalRegion)
+		args.SubnetIds = site.subnets
 		return args
 	}
-	name, served := b.findService(service, interfaceKind, zones)
+	name, served := b.findService(service, interfaceKind, site)
 	// Taking every subnet as an input makes the endpoint depend on them even while the zones are unknown.
-	args.ServiceName, args.SubnetIds = name, pulumi.All(served, inOrder(zones, b.network.PrivateSubnets)).ApplyT(func(values []any) []string {
+	args.ServiceName, args.SubnetIds = name, pulumi.All(served, site.subnets, site.zones).ApplyT(func(values []any) []string {
 		var subnets []string
 		for _, zone := range values[0].([]string) {
-			subnets = append(subnets, values[1].([]string)[slices.Index(zones, zone)])
+			subnets = append(subnets, values[1].([]string)[slices.Index(values[2].([]string), zone)])
 		}
 		return subnets
 	}).(pulumi.StringArrayOutput)
@@ -95,8 +119,8 @@ func (b *builder) endpointArgs(service components.Endpoint, zones []string) *ec2
 
 // findService asks AWS for a service's name and for those of the zones that it serves. Asking also stops
 // the preview at a service that the region lacks.
-func (b *builder) findService(service components.Endpoint, kind string, zones []string) (name pulumi.StringOutput, served pulumi.StringArrayOutput) {
-	region := b.args.region()
+func (b *builder) findService(service components.Endpoint, kind string, site endpointSite) (name pulumi.StringOutput, served pulumi.StringArrayOutput) {
+	region := site.region
 	query := &ec2.LookupVpcEndpointServiceArgs{ServiceType: &kind}
 	if names := serviceNames(service, region); len(names) == 1 {
 		query.ServiceName = &names[0]
@@ -104,17 +128,25 @@ func (b *builder) findService(service components.Endpoint, kind string, zones []
 		query.Filters = []ec2.GetVpcEndpointServiceFilter{{Name: "service-name", Values: names}}
 	}
 	// The name comes first in the list, and the zones follow it.
-	answer := b.checkedCIDR.ApplyT(func(string) ([]string, error) {
+	answer := site.zones.ApplyT(func(zones []string) ([]string, error) {
+		if len(zones) == 0 {
+			// The provider's configuration is not known yet.
+			return []string{""}, nil
+		}
 		found, err := ec2.LookupVpcEndpointService(b.ctx, query, b.parent())
 		if err != nil {
-			return nil, b.faults.Errorf("Endpoints", "needs the service %q, which was not found in %s; "+
+			return nil, b.faults.Errorf(site.field, "needs the service %q, which was not found in %s; "+
 				"`aws ec2 describe-vpc-endpoint-services` lists those that exist: %w", service, region, err)
 		}
 		usable := slices.DeleteFunc(slices.Clone(zones), func(zone string) bool {
 			return len(found.AvailabilityZones) > 0 && !slices.Contains(found.AvailabilityZones, zone)
 		})
 		if len(usable) == 0 {
-			return nil, b.faults.Errorf("Zones", "has none of %q, where the endpoint of %q is offered; add one of them", found.AvailabilityZones, service)
+			field := "Zones"
+			if b.args.Existing != nil {
+				field = "Existing.PrivateSubnetIDs"
+			}
+			return nil, b.faults.Errorf(field, "has none of %q, where the endpoint of %q is offered; add one of them", found.AvailabilityZones, service)
 		}
 		return append([]string{found.ServiceName}, usable...), nil
 	}).(pulumi.StringArrayOutput)

@@ -32,7 +32,7 @@ func (n *Network) adopt(ctx *pulumi.Context, f *check.Faults, existing *Existing
 	n.VpcID = vpcID
 	n.PrivateSubnetIDs = pulumi.All(vpcID, n.zones).ApplyT(func(values []any) pulumi.StringArrayOutput {
 		if zones := values[1].([]string); len(zones) > 0 {
-			n.confirmEndpoints(ctx, f, values[0].(string), zones[0])
+			n.confirmEndpoints(ctx, f, values[0].(string), zones[0], existing.NewEndpoints)
 		}
 		return private
 	}).(pulumi.StringArrayOutput)
@@ -103,9 +103,12 @@ func (n *Network) zonesOf(f *check.Faults, field, vpcID string, ids []string, ro
 }
 
 // confirmEndpoints only warns, because a VPC may use endpoints that another one shares with it.
-func (n *Network) confirmEndpoints(ctx *pulumi.Context, f *check.Faults, vpcID, zone string) {
+func (n *Network) confirmEndpoints(ctx *pulumi.Context, f *check.Faults, vpcID, zone string, made []components.Endpoint) {
 	var unseen []components.Endpoint
 	for _, service := range n.connectivity.Endpoints {
+		if slices.Contains(made, service) {
+			continue
+		}
 		_, err := ec2.LookupVpcEndpoint(ctx, &ec2.LookupVpcEndpointArgs{VpcId: &vpcID, Filters: []ec2.GetVpcEndpointFilter{
 			{Name: "service-name", Values: serviceNames(service, regionPattern.FindString(zone))},
 			{Name: "vpc-endpoint-state", Values: []string{"available"}},
@@ -116,7 +119,7 @@ func (n *Network) confirmEndpoints(ctx *pulumi.Context, f *check.Faults, vpcID, 
 		}
 	}
 	if len(unseen) > 0 {
-		f.Warn(n, "found no endpoint in %s for %q; unless another VPC shares them with it, have its owner add them", vpcID, unseen)
+		f.Warn(n, "found no endpoint in %s for %q; unless another VPC shares them with it, have its owner add them, or list them in Existing.NewEndpoints", vpcID, unseen)
 	}
 }
 

@@ -45,14 +45,14 @@ var (
 )
 
 // resolveEndpoints returns the endpoints that the VPC has, sorted. Region is where they will be made, if they will.
-func resolveEndpoints(f *check.Faults, given []components.Endpoint, isolated bool, region string) []components.Endpoint {
+func resolveEndpoints(f *check.Faults, list string, given []components.Endpoint, isolated bool, region string) []components.Endpoint {
 	var services []components.Endpoint
 	if isolated {
 		services = slices.Clone(clusterEndpoints)
 	}
 	for i, text := range given {
 		service := components.Endpoint(servicePrefix.ReplaceAllString(strings.ToLower(strings.TrimSpace(string(text))), ""))
-		switch field := check.Index("Endpoints", i); {
+		switch field := check.Index(list, i); {
 		case !servicePattern.MatchString(string(service)):
 			f.Add(field, `is %q; use a constant such as components.EndpointELB, or the end of a service's name, such as "kinesis-streams"`, text)
 		case isGlobal(service) && (strings.HasPrefix(region, "cn-") || strings.HasPrefix(region, "us-gov-")):

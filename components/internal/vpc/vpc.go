@@ -4,6 +4,8 @@ package vpc
 
 import (
 	"fmt"
+	"net/netip"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,8 +31,9 @@ type VPC struct {
 		CIDR  string `pulumi:"cidrBlock"`
 		State string `pulumi:"state"`
 	} `pulumi:"cidrBlockAssociations"`
-	DNSHostnames *bool `pulumi:"enableDnsHostnames"`
-	DNSSupport   *bool `pulumi:"enableDnsSupport"`
+	MainRouteTableID string `pulumi:"mainRouteTableId"`
+	DNSHostnames     *bool  `pulumi:"enableDnsHostnames"`
+	DNSSupport       *bool  `pulumi:"enableDnsSupport"`
 }
 
 // CIDRs are the VPC's primary and secondary IPv4 ranges.
@@ -71,6 +74,21 @@ type Subnet struct {
 	AssignsIPv4 *bool             `pulumi:"mapPublicIpOnLaunch"`
 	Free        *int              `pulumi:"availableIpAddressCount"`
 	Tags        map[string]string `pulumi:"tags"`
+}
+
+// Made is recorded in the program's ledger for each subnet that a Network makes, by its resource.
+type Made struct {
+	Zone                          string
+	Public, AssignsIPv4, IPv4Only bool
+}
+
+// reservedAddresses are the first four of a subnet and its last.
+const reservedAddresses = 5
+
+// InUse reports whether something may hold one of the subnet's addresses.
+func (s Subnet) InUse() bool {
+	cidr, err := netip.ParsePrefix(s.CIDR)
+	return err != nil || s.Free == nil || *s.Free < 1<<(32-cidr.Bits())-reservedAddresses
 }
 
 // Elsewhere reports whether the subnet is known not to be in a VPC, which may be unknown too.
@@ -115,6 +133,19 @@ func (r Reader) Subnet(id string) (Subnet, error) {
 	return Read[Subnet](r, "aws:ec2/getSubnet:getSubnet", map[string]any{"id": id})
 }
 
+// Filter is an entry of a look-up's "filters".
+func Filter(name string, values ...string) map[string]any {
+	return map[string]any{"name": name, "values": values}
+}
+
+// IDs calls a function that lists what matches all the filters. Its error is the provider's.
+func (r Reader) IDs(token string, filters ...any) ([]string, error) {
+	found, err := Read[struct {
+		IDs []string `pulumi:"ids"`
+	}](r, token, map[string]any{"filters": filters})
+	return slices.Sorted(slices.Values(found.IDs)), err
+}
+
 // Zones maps the names of the account's zones in the region to their IDs. It is empty if they cannot be read.
 func (r Reader) Zones() map[string]string {
 	found, err := Read[struct {
@@ -152,11 +183,12 @@ type memory struct{ sync.Map }
 type question struct {
 	provider    pulumi.ProviderResource
 	token, args string
+	result      reflect.Type
 }
 
 // Read calls a function of the provider, once for each program and provider.
 func Read[T any](r Reader, token string, args map[string]any) (T, error) {
-	key := question{check.AWSProvider(r.Component), token, fmt.Sprint(args)}
+	key := question{check.AWSProvider(r.Component), token, fmt.Sprint(args), reflect.TypeFor[T]()}
 	answer, _ := check.OfProgram(r.Faults, &memory{}).LoadOrStore(key, sync.OnceValues(func() (result T, err error) {
 		err = r.Faults.Context().Invoke(token, args, &result, pulumi.Parent(r.Component), pulumi.Version(output.AWSPluginVersion))
 		return result, err
