@@ -91,7 +91,13 @@ func (b *builder) networkingAddons() ([]pulumi.Resource, error) {
 	if err != nil {
 		return nil, err
 	}
-	cni, cniWorks, err := b.addon(b.VpcCNI, eks.AddonSpec{Name: cniAddon, RoleARN: role.ARN, Accounts: account, After: slices.Concat(role.Ready, b.agent)})
+	stays, err := b.podNetworkStays()
+	if err != nil {
+		return nil, err
+	}
+	cni, cniWorks, err := b.addon(b.VpcCNI, eks.AddonSpec{
+		Name: cniAddon, RoleARN: role.ARN, Accounts: account, Tags: b.cniTags(), After: slices.Concat(role.Ready, b.agent),
+	}, stays)
 	if err != nil {
 		return nil, err
 	}
@@ -100,13 +106,16 @@ func (b *builder) networkingAddons() ([]pulumi.Resource, error) {
 	return []pulumi.Resource{cni, proxy}, err
 }
 
-func (b *builder) addon(given Addon, spec eks.AddonSpec) (pulumi.Resource, eks.Check, error) {
-	spec.Version, spec.Configuration, spec.Tags = given.Version, given.Configuration, b.Tags
+func (b *builder) addon(given Addon, spec eks.AddonSpec, opts ...pulumi.ResourceOption) (pulumi.Resource, eks.Check, error) {
+	spec.Version, spec.Configuration = given.Version, given.Configuration
+	if spec.Tags == nil {
+		spec.Tags = b.Tags
+	}
 	// The argument and not the cluster's output, so that a first preview shows the builds.
 	spec.Cluster, spec.KubernetesVersion = b.info, pulumi.String(b.Version)
 	var works eks.Check
 	addon, err := check.Guarded(b.checkAddon(spec.Name, given), b.name+"-"+spec.Name, func(sound pulumi.ResourceOption) (addon pulumi.Resource, err error) {
-		addon, works, err = eks.InstallAddon(b.ctx, b.name+"-"+spec.Name, b.faults, spec, b.component, b.importAddon(spec.Name), b.required.Holds(), sound)
+		addon, works, err = eks.InstallAddon(b.ctx, b.name+"-"+spec.Name, b.faults, spec, b.component, b.importAddon(spec.Name), b.required.Holds(), sound, pulumi.Composite(opts...))
 		return addon, err
 	})
 	return addon, works, err

@@ -3,6 +3,7 @@ package ekscluster
 import (
 	"maps"
 	"reflect"
+	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -15,6 +16,15 @@ import (
 
 // PodNetwork holds the VPC CNI's most often changed settings. Others go in VpcCNI.Configuration.
 type PodNetwork struct {
+	// SubnetSet is the key of one of the network's SubnetSets, from which the pods of node groups and Karpenter get their addresses.
+	// They keep their node's security groups. Setting or changing it rolls the nodes. Omitted, pods use their node's subnet;
+	// that is refused once a set has been deployed, unless NoSubnetSet says that it is meant.
+	SubnetSet string
+	// NoSubnetSet returns the pods to their nodes' subnets, and rolls the nodes. Omitted, a deployed SubnetSet must stay.
+	NoSubnetSet bool
+	// SecurityGroups lets podsecuritygroup.New give pods groups of their own, and NoSecurityGroups turns that off again. With both
+	// omitted, pods have their node's groups; that is refused once SecurityGroups has been deployed.
+	SecurityGroups, NoSecurityGroups bool
 	// PrefixDelegation gives nodes addresses in free /28 blocks, so that even a small one holds about 110 pods. Running
 	// nodes keep their limit. Types older than Nitro, such as t2, are refused. Omitted, it is on only in an IPv6 cluster.
 	PrefixDelegation bool
@@ -41,33 +51,50 @@ func (p *plan) resolvePodNetwork(f *check.Faults) {
 			}
 		}
 	}
-	if p.resolveNetworkPolicy(f); !p.hasNodeAddons() {
+	p.resolveNetworkPolicy(f)
+	if p.checkPodNetwork(f); !p.hasNodeAddons() {
 		return
 	}
-	values := map[string]any{}
-	maps.Copy(values, p.VpcCNI.Configuration)
-	set := func(in map[string]any, field, key, typed string) {
-		if _, given := in[key]; given {
-			f.Add(check.Key(field, key), "is set by PodNetwork.%s; keep one of the two", typed)
-		}
-		in[key] = "true"
-	}
+	values := cniValues{faults: f, values: map[string]any{}}
+	maps.Copy(values.values, p.VpcCNI.Configuration)
 	if p.PodNetwork.NetworkPolicy {
-		set(values, "VpcCNI.Configuration", networkPolicyKey, "NetworkPolicy")
+		values.set("NetworkPolicy", networkPolicyKey, "true")
 	}
 	if p.PodNetwork.PrefixDelegation {
-		field, env := check.Key("VpcCNI.Configuration", "env"), map[string]any{}
-		if given := reflect.ValueOf(values["env"]); given.Kind() == reflect.Map {
-			for key, value := range given.Seq2() {
-				env[key.String()] = value.Interface()
+		values.set("PrefixDelegation", prefixSwitch, "true")
+	}
+	p.configurePodSubnets(values)
+	p.configurePodGroups(values)
+	p.VpcCNI.Configuration = values.values
+}
+
+// cniValues is the CNI's configuration, of which it owns only the top map.
+type cniValues struct {
+	faults *check.Faults
+	values map[string]any
+}
+
+// set writes at a dotted path for a typed field, and copies the user's maps on the way.
+func (c cniValues) set(typed, path string, value any) {
+	keys, field, in := strings.Split(path, "."), "VpcCNI.Configuration", c.values
+	for _, key := range keys[:len(keys)-1] {
+		field = check.Key(field, key)
+		inner := map[string]any{}
+		if given := reflect.ValueOf(in[key]); given.Kind() == reflect.Map {
+			for name, entry := range given.Seq2() {
+				inner[name.String()] = entry.Interface()
 			}
 		} else if given.IsValid() {
-			f.Add(field, "is a %s, to which PrefixDelegation cannot be added; give a map, whose values may be Outputs", given.Type())
+			c.faults.Add(field, "is a %s, to which %s cannot be added; give a map, whose values may be Outputs", given.Type(), typed)
 		}
-		set(env, field, prefixVariable, "PrefixDelegation")
-		values["env"] = env
+		in[key] = inner
+		in = inner
 	}
-	p.VpcCNI.Configuration = values
+	last := keys[len(keys)-1]
+	if _, given := in[last]; given {
+		c.faults.Add(check.Key(field, last), "is set by PodNetwork.%s; keep one of the two", typed)
+	}
+	in[last] = value
 }
 
 // grantPodENI lets the control plane attach the interfaces that pods with security groups get.

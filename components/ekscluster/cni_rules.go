@@ -3,6 +3,7 @@ package ekscluster
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -21,6 +22,9 @@ const (
 	agentLogs      = "nodeAgent.enableCloudWatchLogs"
 	prefixSwitch   = "env." + prefixVariable
 	customNetworks = "env.AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"
+	configLabel    = "env.ENI_CONFIG_LABEL_DEF"
+	podGroupMode   = "env.POD_SECURITY_GROUP_ENFORCING_MODE"
+	earlyDemux     = "env.DISABLE_TCP_EARLY_DEMUX"
 )
 
 const zoneLabel = "topology.kubernetes.io/zone"
@@ -106,15 +110,16 @@ func (b *builder) checkCNI(s *settings) {
 	s.unsure = false
 	b.checkCNICompanions(s)
 	b.checkCustomNetworks(s)
+	s.err = errors.Join(s.err, b.checkPodZones())
 }
 
 func (b *builder) checkCNICompanions(s *settings) {
-	const demux, egress, bandwidth, mode = "env.DISABLE_TCP_EARLY_DEMUX", "env.ENABLE_V6_EGRESS", "env.ENABLE_BANDWIDTH_PLUGIN", "env.NETWORK_POLICY_ENFORCING_MODE"
+	const egress, bandwidth, mode = "env.ENABLE_V6_EGRESS", "env.ENABLE_BANDWIDTH_PLUGIN", "env.NETWORK_POLICY_ENFORCING_MODE"
 	ipv6 := b.IPFamily == components.IPv6
 	for _, path := range []string{podENI, agentLogs} {
 		s.refuse(s.on(path) && !b.cniHas(path), path, "is an Output, but decides which rights a role gets; give it as a plain value")
 	}
-	s.refuse(s.on(demux) && !s.on("init."+demux), demux, `is read only by the init container; move it into "init": {"env": {…}}`)
+	s.refuse(s.on(earlyDemux) && !s.on("init."+earlyDemux), earlyDemux, `is read only by the init container; move it into "init": {"env": {…}}`)
 	s.refuse(s.on(egress) && !s.on("init."+egress), egress, `needs the same in "init": {"env": {…}}; add it there`)
 	s.refuse(s.on(egress) && !b.network.Connectivity.DualStack, egress, "needs nodes with IPv6 addresses; set IPv6 in the network's arguments, or remove it")
 	for _, family := range []struct {
@@ -132,7 +137,7 @@ func (b *builder) checkCNICompanions(s *settings) {
 	s.refuse(s.off("nodeAgent.enabled") && s.on(networkPolicyKey), "nodeAgent.enabled", "is off, so no NetworkPolicy would be enforced; remove it, or set PodNetwork.NoNetworkPolicy")
 	s.refuse(s.text(mode) == "strict" && !s.on(networkPolicyKey), mode, `is "strict", but NetworkPolicies are not enforced; remove it, or set PodNetwork.NetworkPolicy`)
 	proxy := &settings{values: b.KubeProxy.Configuration, faults: b.faults}
-	s.refuse(s.on(podENI) && proxy.text("mode") == "ipvs" && s.text("env.POD_SECURITY_GROUP_ENFORCING_MODE") != "standard",
+	s.refuse(s.on(podENI) && proxy.text("mode") == "ipvs" && s.text(podGroupMode) != "standard",
 		podENI, `does not work with KubeProxy's mode "ipvs" as it is; set POD_SECURITY_GROUP_ENFORCING_MODE to "standard"`)
 }
 
@@ -148,7 +153,7 @@ func (b *builder) checkCustomNetworks(s *settings) {
 		return
 	}
 	s.refuse(!made && len(b.groups) > 0, customNetworks, `is on, but no ENIConfig would exist before the nodes, so they would never be ready; `+
-		`add "eniConfig": {"create": true, "region": …, "subnets": {ZONE: {"id": …}}}, and set ENI_CONFIG_LABEL_DEF to %q`, zoneLabel)
+		`set PodNetwork.SubnetSet instead, or have "eniConfig" make them`)
 	for _, g := range b.groups {
 		b.checkENIConfigs(s, g)
 	}
@@ -156,7 +161,7 @@ func (b *builder) checkCustomNetworks(s *settings) {
 
 // checkENIConfigs is asked for the add-on and for the group, since either may be what changes.
 func (b *builder) checkENIConfigs(s *settings, g nodeGroup) {
-	configs, label := s.keys("eniConfig.subnets"), cmp.Or(s.text("env.ENI_CONFIG_LABEL_DEF"), "k8s.amazonaws.com/eniConfig")
+	configs, label := s.keys("eniConfig.subnets"), cmp.Or(s.text(configLabel), "k8s.amazonaws.com/eniConfig")
 	if made := s.on(customNetworks) && s.on("eniConfig.create") && len(configs) > 0; !made || s.unsure {
 		return
 	}

@@ -1,6 +1,9 @@
 package node
 
-import "example.com/ekskit/components"
+import (
+	"example.com/ekskit/components"
+	"example.com/ekskit/components/internal/vpc"
+)
 
 // PodSubnetsTag names the set of subnets from which pods get their addresses.
 const PodSubnetsTag = "ekskit:pod-subnets"
@@ -24,6 +27,24 @@ func ReservedInterfaces(pods components.PodNetwork) (reserved int) {
 		reserved++
 	}
 	return reserved
+}
+
+// PodsWithAddresses is how many pods a node of the type has addresses for, or 0 if that is not known.
+func (s Site) PodsWithAddresses(instanceType string) int {
+	found, err := vpc.Read[struct {
+		Interfaces int `pulumi:"maximumNetworkInterfaces"`
+		Addresses  int `pulumi:"maximumIpv4AddressesPerInterface"`
+	}](s.reader(), "aws:ec2/getInstanceType:getInstanceType", map[string]any{"instanceType": instanceType})
+	s.reader().Skip("the addresses that the nodes have for MaxPods", "ec2:DescribeInstanceTypes", err)
+	if found.Addresses == 0 {
+		return 0
+	}
+	// Each interface keeps an address, and the CNI and kube-proxy need none.
+	slots := max(found.Interfaces-ReservedInterfaces(s.Cluster.PodNetwork), 0) * (found.Addresses - 1)
+	if FactsOf(s.Faults, s.Cluster).Prefixes {
+		slots *= 16
+	}
+	return slots + 2
 }
 
 // TakesTrunk reports whether pods on the type can have security groups. The VPC resource controller lists the types that can.
