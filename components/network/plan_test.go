@@ -104,7 +104,7 @@ func (a account) try(args network.Args) (*ekskittest.Stack, error) {
 	})
 }
 
-func deploy(t *testing.T, args network.Args) *ekskittest.Stack {
+func deployed(t *testing.T, args network.Args) *ekskittest.Stack {
 	t.Helper()
 	stack, err := account{}.try(args)
 	require.NoError(t, err)
@@ -117,7 +117,7 @@ func theirVPC(endpoints ...components.Endpoint) *network.Existing {
 }
 
 func TestAnOwnPlanWithASecondaryRange(t *testing.T) {
-	stack := deploy(t, network.Args{
+	stack := deployed(t, network.Args{
 		CIDR: "10.0.0.0/20", Subnets: ownPlan("10.0.4.0/22"), NAT: network.NATPerZone, PublicNodes: true, Endpoints: []components.Endpoint{"sts"},
 		SubnetSets: sets{"pods": podSet, "plane": {Ranges: ranges{zoneB: "10.0.0.0/28", " EU-west-1c": "10.0.0.16/28"}}},
 	})
@@ -207,7 +207,7 @@ func TestASubnetInUseIsNotReplaced(t *testing.T) {
 		{theirs, network.Args{Existing: theirVPC()}, `no longer makes "pods"`, ""},
 	} {
 		for idle, want := range map[bool]string{false: c.inUse, true: c.idle} {
-			stack, err := account{deploy(t, c.before), idle}.try(c.after)
+			stack, err := account{deployed(t, c.before), idle}.try(c.after)
 			if want == "" {
 				assert.NoError(t, err, "%v to %v", c.before, c.after)
 				continue
@@ -220,7 +220,7 @@ func TestASubnetInUseIsNotReplaced(t *testing.T) {
 
 func TestOwnAddressesAreOnlyRead(t *testing.T) {
 	kept := network.Args{NATElasticIPs: addresses(zoneC, "eipalloc-1")}
-	stack := deploy(t, kept)
+	stack := deployed(t, kept)
 	address, gateway := stack.Get(t, "Eip", "net-nat"), stack.Get(t, "NatGateway", "net-nat")
 	assert.Equal(t, []any{"eipalloc-1", 0}, []any{address.ID, len(address.Inputs)})
 	assert.Equal(t, "eipalloc-1", gateway.Text("allocationId"))
@@ -241,7 +241,7 @@ func TestOwnAddressesAreOnlyRead(t *testing.T) {
 }
 
 func TestAnExistingVPCGainsARangeAndEndpoints(t *testing.T) {
-	stack := deploy(t, network.Args{
+	stack := deployed(t, network.Args{
 		Existing: theirVPC("sts", "s3"), Tags: pulumi.StringMap{"team": pulumi.String("shop")},
 		SubnetSets: sets{"pods": {SecondaryCIDRs: podSet.SecondaryCIDRs, Ranges: ranges{zoneB: "100.64.0.0/17", zoneC: "100.64.128.0/17"}}},
 	})
