@@ -97,7 +97,8 @@ func (b *builder) adoptedSubnets(g nodeGroup) pulumi.StringArrayInput {
 
 // adoptGroup turns the arguments of a new group into those of the running one. The provider keeps what is left out.
 func (b *builder) adoptGroup(g nodeGroup, args *eks.NodeGroupArgs) pulumi.ResourceOption {
-	args.NodeGroupName, args.NodeGroupNamePrefix, args.AmiType, args.InstanceTypes = pulumi.String(g.Name), nil, nil, nil
+	args.NodeGroupName, args.NodeGroupNamePrefix = pulumi.String(g.Name), nil
+	args.AmiType, args.CapacityType, args.InstanceTypes = nil, nil, nil
 	// The look-up gives neither of these, so the guard cannot tell whether a default would change them.
 	if g.MaxUnavailable == 0 && g.MaxUnavailablePercent == 0 {
 		args.UpdateConfig = nil

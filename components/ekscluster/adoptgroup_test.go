@@ -64,7 +64,7 @@ func TestAnAdoptedGroupIsNeverLostByASlip(t *testing.T) {
 	assert.Equal(t, []string{"subnet-z"}, nodes.Texts("subnetIds"))
 	assert.Equal(t, map[string]any{"id": "lt-1", "version": "4"}, nodes.Input("launchTemplate"))
 	assert.EqualValues(t, 3, nodes.Input("scalingConfig.desiredSize"))
-	for _, kept := range []string{"amiType", "nodeGroupNamePrefix", "updateConfig", "nodeRepairConfig"} {
+	for _, kept := range []string{"amiType", "capacityType", "nodeGroupNamePrefix", "updateConfig", "nodeRepairConfig"} {
 		assert.Nil(t, nodes.Input(kept), kept)
 	}
 	assert.Len(t, adopted.OfType("LaunchTemplate"), 1)
