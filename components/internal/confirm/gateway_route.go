@@ -109,18 +109,13 @@ func (c *routeChecker) rulesInForce(ctx context.Context) *finding {
 			return found
 		}
 	}
-	var live struct{ Rules []rule }
-	if err := c.world.AWS(ctx, &live, "elbv2", "describe-rules", "--listener-arn", c.listenerARN); err != nil {
-		return unread("the listener's rules and targets", err)
-	}
-	rules := slices.DeleteFunc(live.Rules, func(r rule) bool { return !slices.ContainsFunc(c.Routes, r.takes) })
-	slices.SortStableFunc(rules, func(a, b rule) int {
-		return cmp.Or(len(a.Priority)-len(b.Priority), strings.Compare(a.Priority, b.Priority))
-	})
-	madeFor, err := c.targetGroupPurposes(ctx, rules)
+	rules, madeFor, err := c.readRules(ctx)
 	if err != nil {
 		return unread("the listener's rules and targets", err)
 	}
+	slices.SortStableFunc(rules, func(a, b rule) int {
+		return cmp.Or(len(a.Priority)-len(b.Priority), strings.Compare(a.Priority, b.Priority))
+	})
 	c.backends = nil
 	hidden := ""
 	for _, wanted := range c.wanted {

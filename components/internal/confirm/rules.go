@@ -50,16 +50,22 @@ func (r rule) action(types ...string) action {
 	return action{}
 }
 
+// readRules returns the listener's rules for our routes, and what their target groups were made for.
+func (c *checker) readRules(ctx context.Context) (rules []rule, madeFor map[string]string, err error) {
+	var live struct{ Rules []rule }
+	if err := c.world.AWS(ctx, &live, "elbv2", "describe-rules", "--listener-arn", c.listenerARN); err != nil {
+		return nil, nil, err
+	}
+	rules = slices.DeleteFunc(live.Rules, func(r rule) bool { return !slices.ContainsFunc(c.Routes, r.takes) })
+	madeFor, err = c.targetGroupPurposes(ctx, rules)
+	return rules, madeFor, err
+}
+
 func (c *checker) rulesMatch(ctx context.Context) *finding {
 	if c.listenerARN == "" {
 		return nil
 	}
-	var live struct{ Rules []rule }
-	if err := c.world.AWS(ctx, &live, "elbv2", "describe-rules", "--listener-arn", c.listenerARN); err != nil {
-		return unread("the listener's rules and targets", err)
-	}
-	rules := slices.DeleteFunc(live.Rules, func(r rule) bool { return !slices.ContainsFunc(c.Routes, r.takes) })
-	madeFor, err := c.targetGroupPurposes(ctx, rules)
+	rules, madeFor, err := c.readRules(ctx)
 	if err != nil {
 		return unread("the listener's rules and targets", err)
 	}

@@ -15,12 +15,8 @@ import (
 	"example.com/ekskit/components/internal/output"
 )
 
-const (
-	// AliasLifetime is that of a load balancer's own records, which an alias takes over.
-	AliasLifetime = time.Minute
-
-	readTimeout = 45 * time.Second
-)
+// AliasLifetime is that of a load balancer's own records, which an alias takes over.
+const AliasLifetime = time.Minute
 
 // Record is a record set, as both the CLI and Pulumi's getRecords give it.
 type Record struct {
@@ -68,26 +64,15 @@ func plainName(name string) string {
 
 // ReadZone lists a zone's records whose names end as the host does, or all of them if that is empty.
 func ReadZone(run context.Context, ctx *pulumi.Context, zoneID, host string, through pulumi.InvokeOption) ([]Record, error) {
-	var found struct {
+	type listing struct {
 		Records []Record `pulumi:"resourceRecordSets"`
 	}
 	query := map[string]string{"zoneId": zoneID}
 	if host != "" {
 		query["nameRegex"] = regexp.QuoteMeta(strings.TrimPrefix(host, "*")) + `\.?$`
 	}
-	// An invoke takes no deadline, and the provider retries an unreachable service for most of an hour.
-	done := make(chan error, 1)
-	go func() {
-		done <- ctx.Invoke("aws:route53/getRecords:getRecords", query, &found, through, pulumi.Version(output.AWSPluginVersion))
-	}()
-	run, cancel := context.WithTimeout(run, readTimeout)
-	defer cancel()
-	select {
-	case err := <-done:
-		return found.Records, err
-	case <-run.Done():
-		return nil, run.Err()
-	}
+	found, err := output.Invoke[listing](run, ctx, "aws:route53/getRecords:getRecords", query, through)
+	return found.Records, err
 }
 
 // A zone is all its records, as they were before the program changed any: every object that has records waits for the one reading.

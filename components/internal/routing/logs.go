@@ -3,12 +3,10 @@ package routing
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -20,7 +18,6 @@ import (
 
 const (
 	usualRetention = 90
-	lookUpTimeout  = 45 * time.Second
 	logWriter      = "logdelivery.elasticloadbalancing.amazonaws.com"
 )
 
@@ -142,24 +139,15 @@ func (o Owner) withoutOtherPolicy(bucket pulumi.StringInput) pulumi.StringOutput
 
 // readPolicy returns "" for a bucket that has none.
 func (o Owner) readPolicy(bucket string) (string, error) {
-	var found struct {
+	type answer struct {
 		Policy string `pulumi:"policy"`
 	}
-	// An invoke takes no deadline.
-	done := make(chan error, 1)
-	go func() {
-		done <- o.Faults.Context().Invoke("aws:s3/getBucketPolicy:getBucketPolicy", map[string]string{"bucket": bucket}, &found,
-			pulumi.Parent(o.Component), pulumi.Version(output.AWSPluginVersion))
-	}()
-	select {
-	case err := <-done:
-		if err != nil && (strings.Contains(err.Error(), "NoSuchBucketPolicy") || strings.Contains(err.Error(), "couldn't find resource")) {
-			return "", nil
-		}
-		return found.Policy, err
-	case <-time.After(lookUpTimeout):
-		return "", errors.New("S3 did not answer")
+	ctx := o.Faults.Context()
+	found, err := output.Invoke[answer](ctx.Context(), ctx, "aws:s3/getBucketPolicy:getBucketPolicy", map[string]string{"bucket": bucket}, pulumi.Parent(o.Component))
+	if err != nil && (strings.Contains(err.Error(), "NoSuchBucketPolicy") || strings.Contains(err.Error(), "couldn't find resource")) {
+		return "", nil
 	}
+	return found.Policy, err
 }
 
 // onlyAdmitsLogs recognises the policy that admitLogs writes, in whatever order and spelling S3 returns it.
