@@ -30,6 +30,10 @@ var inPlace = map[string]string{
 	"aws:ec2/instance:Instance":                             "userData metadataOptions instanceType iamInstanceProfile vpcSecurityGroupIds rootBlockDevice.tags rootBlockDevice.volumeSize",
 	"aws:ec2/launchTemplate:LaunchTemplate":                 "blockDeviceMappings imageId metadataOptions tagSpecifications userData vpcSecurityGroupIds",
 	"aws:ec2/vpc:Vpc":                                       "enableDnsHostnames enableDnsSupport",
+	"aws:efs/backupPolicy:BackupPolicy":                     "backupPolicy",
+	"aws:efs/fileSystem:FileSystem":                         "lifecyclePolicies provisionedThroughputInMibps throughputMode",
+	"aws:efs/fileSystemPolicy:FileSystemPolicy":             "policy",
+	"aws:efs/mountTarget:MountTarget":                       "securityGroups",
 	"aws:eks/accessEntry:AccessEntry":                       "kubernetesGroups",
 	"aws:eks/addon:Addon":                                   "addonVersion configurationValues podIdentityAssociations resolveConflictsOnCreate resolveConflictsOnUpdate serviceAccountRoleArn",
 	"aws:eks/cluster:Cluster":                               "version enabledClusterLogTypes upgradePolicy vpcConfig.endpointPrivateAccess vpcConfig.endpointPublicAccess vpcConfig.publicAccessCidrs",
@@ -49,6 +53,7 @@ var inPlace = map[string]string{
 	"command:local:Command": "delete environment",
 
 	"kubernetes:apps/v1:Deployment":                              "spec.replicas spec.strategy spec.template",
+	"kubernetes:apps/v1:DaemonSet":                               "spec.template spec.updateStrategy",
 	"kubernetes:apps/v1:DeploymentPatch":                         "spec.template",
 	"kubernetes:argoproj.io/v1alpha1:Application":                "spec",
 	"kubernetes:core/v1:LimitRange":                              "spec",
@@ -72,6 +77,8 @@ var inPlace = map[string]string{
 	"kubernetes:gateway.networking.k8s.io/v1:GRPCRoute":                    "spec",
 	"kubernetes:gateway.networking.k8s.io/v1:Gateway":                      "spec.infrastructure spec.listeners",
 	"kubernetes:gateway.networking.k8s.io/v1:HTTPRoute":                    "spec",
+	"kubernetes:external-secrets.io/v1:SecretStore":                        "spec",
+	"kubernetes:vpcresources.k8s.aws/v1beta1:SecurityGroupPolicy":          "spec",
 }
 
 func TestURNsAndCreateOnlyInputsAreKept(t *testing.T) {

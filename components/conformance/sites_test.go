@@ -36,6 +36,11 @@ var sources = []source{
 	{"clusterref.ByName", func(ctx *pulumi.Context, w site, opt pulumi.ResourceOption) (components.Cluster, error) {
 		return clusterref.ByName(ctx, "source", &clusterref.NameArgs{Name: clusterName, Roles: w.roles(), PrivateSubnetIDs: w.NetworkInfo().PrivateSubnetIDs}, opt)
 	}, ""},
+	{"clusterref.FromOutputs", func(ctx *pulumi.Context, w site, opt pulumi.ResourceOption) (components.Cluster, error) {
+		return clusterref.FromOutputs(ctx, "source", &clusterref.OutputsArgs{
+			Name: pulumi.String(clusterName).ToStringOutput(), Roles: w.roles(), PrivateSubnetIDs: w.NetworkInfo().PrivateSubnetIDs,
+		}, opt)
+	}, ""},
 	{"pulumieks.New", func(ctx *pulumi.Context, w site, opt pulumi.ResourceOption) (components.Cluster, error) {
 		nodes := must(eks.NewManagedNodeGroup(ctx, "nodes", &eks.ManagedNodeGroupArgs{Cluster: pulumi.String(clusterName)}))
 		return pulumieks.New(ctx, "source", &pulumieks.Args{Cluster: pulumiEKS(ctx, opt), NodeGroups: []pulumi.Resource{nodes}, Roles: w.roles()}, opt)

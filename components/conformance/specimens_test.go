@@ -10,7 +10,9 @@ import (
 	"example.com/ekskit/components/certificate"
 	"example.com/ekskit/components/clusterref"
 	"example.com/ekskit/components/ekscluster"
+	"example.com/ekskit/components/ekskittest"
 	"example.com/ekskit/components/externaldns"
+	"example.com/ekskit/components/filesystem"
 	"example.com/ekskit/components/gateway"
 	"example.com/ekskit/components/helmaddon"
 	"example.com/ekskit/components/httpsingress"
@@ -19,8 +21,10 @@ import (
 	"example.com/ekskit/components/network"
 	"example.com/ekskit/components/nlb"
 	"example.com/ekskit/components/podidentity"
+	"example.com/ekskit/components/podsecuritygroup"
 	"example.com/ekskit/components/previewrole"
 	"example.com/ekskit/components/pulumieks"
+	"example.com/ekskit/components/secretstore"
 	"example.com/ekskit/components/targetbinding"
 	"example.com/ekskit/components/team"
 	"example.com/ekskit/components/workstation"
@@ -48,6 +52,15 @@ var constructors = []specimen{
 			Zones: []string{"eu-west-1a", "eu-west-1b"}, NAT: network.NoNAT, PublicSubnets: true, Tags: tags,
 			Endpoints: []components.Endpoint{components.EndpointRoute53},
 			FlowLogs:  &network.FlowLogs{Traffic: network.RejectedTraffic, RetentionDays: 30, Role: roleOptions},
+		}
+	}),
+	component("ranges", network.New, func(*world) network.Args {
+		return network.Args{
+			Zones: []string{"eu-west-1a", "eu-west-1b"}, PublicNodes: true, SubnetSets: podSubnets,
+			Subnets: map[string]network.ZoneRanges{
+				"eu-west-1a": {Private: "10.0.0.0/20", Public: "10.0.64.0/24"}, "eu-west-1b": {Private: "10.0.16.0/20", Public: "10.0.65.0/24"},
+			},
+			NATElasticIPs: pulumi.StringMap{"eu-west-1a": pulumi.String("eipalloc-0123456789abcdef0")},
 		}
 	}),
 
@@ -101,12 +114,30 @@ var constructors = []specimen{
 			},
 		}
 	}),
+	component("groups", ekscluster.New, func(w *world) ekscluster.Args {
+		network := w.network()
+		network.Info.SubnetSets = map[string]map[string]pulumi.StringOutput{
+			"pods": {"eu-west-1a": pulumi.String("subnet-2a").ToStringOutput(), "eu-west-1b": pulumi.String("subnet-2b").ToStringOutput()},
+		}
+		return ekscluster.Args{
+			Network: network, Version: "1.35", Admins: admins, ClusterPolicies: managed,
+			PodNetwork: ekscluster.PodNetwork{SubnetSet: "pods", SecurityGroups: true},
+			NodeGroups: map[string]ekscluster.NodeGroup{
+				"system": {OwnRole: true, Policies: managed, Tags: tags, Metadata: ekscluster.Metadata{HopLimit: 2}, DetailedMonitoring: true},
+				"gpu": {
+					GPU: true, InstanceTypes: []string{"g6.xlarge"}, MaxSize: 4, ScaleFromZero: &ekscluster.ScaleFromZero{}, After: []string{"system"},
+					Disks: map[string]ekscluster.Disk{"/dev/xvdc": {SnapshotID: pulumi.String("snap-0123456789abcdef0")}},
+				},
+			},
+		}
+	}),
 
 	component("", clusterref.ByName, func(*world) clusterref.NameArgs { return clusterref.NameArgs{Name: "shared"} }),
 	component("options", clusterref.ByName, func(*world) clusterref.NameArgs {
 		return clusterref.NameArgs{Name: "bare", CreateOIDCProvider: true, NodeSecurityGroupID: group, Kubeconfig: signIn, Roles: roleOptions, Tags: tags}
 	}),
 	component("", clusterref.FromStack, func(*world) clusterref.StackArgs { return clusterref.StackArgs{Stack: platformStack} }),
+	component("", clusterref.FromOutputs, func(*world) clusterref.OutputsArgs { return clusterref.OutputsArgs{Name: pulumi.String("shared")} }),
 	component("", pulumieks.New, func(w *world) pulumieks.Args { return pulumieks.Args{Cluster: pulumiEKS(w.ctx)} }),
 
 	component("", team.New, func(w *world) team.Args {
@@ -122,6 +153,19 @@ var constructors = []specimen{
 			SecretStores: []string{"shop"}, Allow: []team.Exception{team.TargetGroups},
 			Labels: map[string]string{"owner": "shop"}, Annotations: map[string]string{"example.com/chat": "#shop"}, Tags: tags,
 		}
+	}),
+	component("noquota", team.New, func(w *world) team.Args { return team.Args{Cluster: w.cluster(), Namespace: "lab", NoQuota: true} }),
+	component("", secretstore.New, func(w *world) secretstore.Args {
+		return secretstore.Args{Team: w.team(), SecretPrefixes: texts("prod/shop/"), ParameterPaths: texts("/prod/shop"), HasOperator: true}
+	}),
+	component("", podsecuritygroup.New, func(w *world) podsecuritygroup.Args {
+		return podsecuritygroup.Args{
+			Cluster:   ekskittest.Vary(w.cluster(), func(info *components.ClusterInfo) { info.PodNetwork.SecurityGroups = true }),
+			Namespace: pulumi.String("shop"), PodLabels: map[string]string{"app": "orders"}, SecurityGroupIDs: pulumi.StringArray{group},
+		}
+	}),
+	component("", filesystem.New, func(w *world) filesystem.Args {
+		return filesystem.Args{Cluster: w.cluster(), Zones: []string{w.zone("a"), w.zone("b")}, StorageClass: "shared", HasDriver: true}
 	}),
 
 	component("", irsarole.New, func(w *world) irsarole.Args {
@@ -305,6 +349,12 @@ var constructors = []specimen{
 	component("rolesonly", karpenter.New, func(w *world) karpenter.Args { return karpenter.Args{Cluster: w.cluster(), RolesOnly: true} }),
 	component("", karpenter.NewPools, func(w *world) karpenter.PoolsArgs {
 		return karpenter.PoolsArgs{Karpenter: w.karpenter(), InstalledBy: w.installer(), NodePools: pools, NodeClasses: classes}
+	}),
+	component("gpu", karpenter.NewPools, func(w *world) karpenter.PoolsArgs {
+		return karpenter.PoolsArgs{Karpenter: w.karpenter(), InstalledBy: w.installer(), NodePools: gpuPools, NodeClasses: ownClasses}
+	}),
+	component("automode", karpenter.NewPools, func(w *world) karpenter.PoolsArgs {
+		return karpenter.PoolsArgs{Cluster: w.mirroredAutoMode(), NodePools: gpuPools, NodeClasses: ownClasses}
 	}),
 
 	component("options", argocd.New, func(w *world) argocd.Args {

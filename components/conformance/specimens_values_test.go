@@ -7,6 +7,7 @@ import (
 
 	"example.com/ekskit/components"
 	"example.com/ekskit/components/karpenter"
+	"example.com/ekskit/components/network"
 	"example.com/ekskit/components/policies"
 	"example.com/ekskit/components/traffic"
 )
@@ -72,3 +73,9 @@ BgNVHRMBAf8EBTADAQH/MAoGCCqGSM49BAMCA0gAMEUCIEiedQflvFWNi0JNxQ2A
 tzY4gf4=
 -----END CERTIFICATE-----
 `)
+
+var (
+	podSubnets = map[string]network.SubnetSet{"pods": {SecondaryCIDRs: []string{"100.64.0.0/16"}}}
+	gpuPools   = map[string]karpenter.NodePool{"gpu": {GPU: true, Class: "large"}}
+	ownClasses = map[string]karpenter.NodeClass{"large": {DiskGiB: 200, OwnRole: true}}
+)

@@ -23,6 +23,7 @@ import (
 	"example.com/ekskit/components/gateway"
 	"example.com/ekskit/components/irsarole"
 	"example.com/ekskit/components/karpenter"
+	"example.com/ekskit/components/team"
 )
 
 const (
@@ -79,6 +80,8 @@ func (p place) arn(service, resource string) string {
 	}
 	return fmt.Sprintf("arn:%s:%s:%s:%s:%s", cmp.Or(p.partition, "aws"), service, region, ekskittest.Account, resource)
 }
+
+func (p place) zone(letter string) string { return cmp.Or(p.region, "eu-west-1") + letter }
 
 // world gives a specimen what its arguments refer to. It makes that for a specimen that runs alone,
 // and in a [program] takes it from the other calls.
@@ -151,6 +154,13 @@ func (w *world) networkOfCluster() components.Network {
 
 func (w *world) identity(namespace string) components.Identity {
 	return must(irsarole.New(w.ctx, "identity", &irsarole.Args{Cluster: w.cluster(), Namespace: namespace, ServiceAccount: "given"}))
+}
+
+func (w *world) team() components.Team {
+	if !w.alone() {
+		return resultOf[components.Team](w, "team")
+	}
+	return must(team.New(w.ctx, "shop", &team.Args{Cluster: w.cluster(), NoQuota: true}))
 }
 
 func (w *world) controller(rolesOnly bool) components.Controller {

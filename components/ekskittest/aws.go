@@ -72,6 +72,11 @@ func (p place) create(r Resource) (string, map[string]any) {
 	case "aws:iam/openIdConnectProvider:OpenIdConnectProvider":
 		arn := p.arn("iam", "oidc-provider/"+strings.TrimPrefix(r.Text("url"), "https://"))
 		return arn, map[string]any{"arn": arn}
+	case "aws:eks/nodeGroup:NodeGroup":
+		return "id-" + unique[:17], map[string]any{
+			"arn":       p.arn("eks", "nodegroup/"+r.Text("clusterName")+"/"+name+"/"+unique),
+			"resources": []any{map[string]any{"autoscalingGroups": []any{map[string]any{"name": "eks-" + name}}}},
+		}
 	case "aws:eks/podIdentityAssociation:PodIdentityAssociation":
 		id := "a-" + unique[:17]
 		return id, map[string]any{"associationId": id, "associationArn": p.arn("eks", "podidentityassociation/"+r.Text("clusterName")+"/"+id)}

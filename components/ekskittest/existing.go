@@ -208,6 +208,9 @@ func described(cluster map[string]any) map[string]any {
 	maps.Copy(vpc, given)
 	cluster = maps.Clone(cluster)
 	cluster["vpcConfig"] = vpc
+	if authority := cluster["certificateAuthority"]; authority != nil {
+		cluster["certificateAuthorities"] = []any{authority}
+	}
 	for _, block := range []string{"accessConfig", "computeConfig", "kubernetesNetworkConfig"} {
 		if cluster[block] != nil {
 			cluster[block+"s"] = []any{cluster[block]}

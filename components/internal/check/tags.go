@@ -29,7 +29,8 @@ const (
 var (
 	notInTag = regexp.MustCompile(`[^\p{L}\p{Z}\p{N}_.:/=+\-@]`)
 	// ownTag has the keys from which the library reads what it has deployed.
-	ownTag = regexp.MustCompile(`^ekskit:(adopted|created-by|default-group|encrypted|fargate|kept-by|lasting|network-policy-chosen|own-key|owner|preview|stack)$`)
+	ownTag = regexp.MustCompile(`^ekskit:(added|adopted|created-by|default-group|encrypted|fargate|given-role|kept-by|lasting|network-policy-chosen|` +
+		`own-addresses|own-key|owner|pod-security-groups|pod-subnets|preview|stack|subnets)$`)
 )
 
 // Tags checks tags that go on several kinds of resource, and copies them. The alphabet is the one that IAM, CloudWatch

@@ -25,7 +25,7 @@ type call struct {
 	body   []byte
 	form   url.Values
 	signer identity.Signer
-	// action is empty for a REST service other than Route 53 and EKS.
+	// action is empty for a REST service other than Route 53, EFS and EKS.
 	action string
 
 	callerARN string
@@ -56,6 +56,8 @@ func readCall(r *http.Request) (*call, error) {
 		c.action = target[strings.LastIndex(target, ".")+1:]
 	case c.signer.Service == "route53":
 		c.action, _ = route53Operation(r)
+	case c.signer.Service == "elasticfilesystem":
+		c.action = efsAction(r)
 	default:
 		c.action = c.form.Get("Action")
 	}

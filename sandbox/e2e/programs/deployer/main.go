@@ -9,6 +9,7 @@ import (
 	"example.com/ekskit/components/albcontroller"
 	"example.com/ekskit/components/ekscluster"
 	"example.com/ekskit/components/externaldns"
+	"example.com/ekskit/components/filesystem"
 	"example.com/ekskit/components/httpsingress"
 	"example.com/ekskit/components/karpenter"
 	"example.com/ekskit/components/network"
@@ -26,7 +27,8 @@ func main() {
 
 		vpc := fixture.Must(network.New(ctx, "all", &network.Args{
 			Zones: zones, IPv6: true, FlowLogs: &network.FlowLogs{Disposable: true}, Tags: tags,
-			Endpoints: []components.Endpoint{components.EndpointS3, components.EndpointSTS},
+			Endpoints:  []components.Endpoint{components.EndpointS3, components.EndpointSTS},
+			SubnetSets: map[string]network.SubnetSet{"spare": {SecondaryCIDRs: []string{"100.64.0.0/16"}}},
 		}))
 		cluster := fixture.Must(ekscluster.New(ctx, "all", &ekscluster.Args{
 			Network: vpc, Disposable: true, Version: "1.35", Admins: admins, Encryption: &ekscluster.Encryption{}, PodIdentityAgent: &ekscluster.Addon{}, Tags: tags,
@@ -35,6 +37,7 @@ func main() {
 		}))
 		fixture.Must(karpenter.New(ctx, "karpenter", &karpenter.Args{Cluster: cluster, Mechanism: components.PodIdentity, Tags: tags}))
 		fixture.Must(workstation.New(ctx, "desk", &workstation.Args{Cluster: cluster, Network: vpc, Tags: tags}))
+		fixture.Must(filesystem.New(ctx, "files", &filesystem.Args{Cluster: cluster, Zones: zones, SkipStorageClass: true, InfrequentAccessDays: 30, Tags: tags}))
 		fixture.Must(httpsingress.New(ctx, "app", &httpsingress.Args{
 			Controller: fixture.Must(albcontroller.New(ctx, "alb", &albcontroller.Args{Cluster: cluster})),
 			DNS:        fixture.Must(externaldns.New(ctx, "dns", &externaldns.Args{Cluster: cluster, Zones: []externaldns.Zone{{Name: domain}}})),

@@ -24,6 +24,7 @@ import (
 	"example.com/ekskit/components/clusterref"
 	"example.com/ekskit/components/ekscluster"
 	"example.com/ekskit/components/externaldns"
+	"example.com/ekskit/components/filesystem"
 	"example.com/ekskit/components/gateway"
 	"example.com/ekskit/components/helmaddon"
 	"example.com/ekskit/components/httpsingress"
@@ -32,9 +33,11 @@ import (
 	"example.com/ekskit/components/network"
 	"example.com/ekskit/components/nlb"
 	"example.com/ekskit/components/podidentity"
+	"example.com/ekskit/components/podsecuritygroup"
 	"example.com/ekskit/components/policies"
 	"example.com/ekskit/components/previewrole"
 	"example.com/ekskit/components/rollout"
+	"example.com/ekskit/components/secretstore"
 	"example.com/ekskit/components/targetbinding"
 	"example.com/ekskit/components/team"
 	"example.com/ekskit/components/workstation"
@@ -62,11 +65,14 @@ func must[T any](value T, err error) T {
 }
 
 func platform(ctx *pulumi.Context) error {
-	vpc := must(network.New(ctx, "platform", &network.Args{Zones: strings.Split(config.Require(ctx, "zones"), ","), CIDR: "10.8.0.0/20", NAT: network.NATPerZone}))
+	zones := strings.Split(config.Require(ctx, "zones"), ",")
+	vpc := must(network.New(ctx, "platform", &network.Args{
+		Zones: zones, CIDR: "10.8.0.0/20", NAT: network.NATPerZone, SubnetSets: map[string]network.SubnetSet{"pods": {SecondaryCIDRs: []string{"100.64.0.0/16"}}},
+	}))
 	cluster := must(ekscluster.New(ctx, "platform", &ekscluster.Args{
 		Network: vpc, Name: clusterName, Version: "1.35", Admins: []string{config.Require(ctx, "admins")}, ServiceCIDR: "172.21.0.0/16",
 		Encryption: &ekscluster.Encryption{}, Roles: components.RoleOptions{Path: "/platform/"},
-		PodNetwork:  ekscluster.PodNetwork{NetworkPolicy: true},
+		PodNetwork:  ekscluster.PodNetwork{NetworkPolicy: true, SubnetSet: "pods", SecurityGroups: true},
 		NodeIngress: map[string]ekscluster.IngressRule{"vpn": {Port: 443, CIDR: pulumi.String("10.200.0.0/16")}},
 		NodeGroups: map[string]ekscluster.NodeGroup{
 			"system": {},
@@ -76,6 +82,7 @@ func platform(ctx *pulumi.Context) error {
 	must(addon.NewPodIdentityAgent(ctx, "agent", &addon.PodIdentityAgentArgs{Cluster: cluster}))
 	must(addon.NewEBSCSI(ctx, "ebs", &addon.EBSCSIArgs{Cluster: cluster}))
 	must(addon.NewEFSCSI(ctx, "efs", &addon.EFSCSIArgs{Cluster: cluster, FileSystem: pulumi.String("fs-0123456789abcdef0")}))
+	must(filesystem.New(ctx, "files", &filesystem.Args{Cluster: cluster, Zones: zones, StorageClass: "files"}))
 	must(addon.New(ctx, "cloudwatch", &addon.Args{Cluster: cluster, Name: "amazon-cloudwatch-observability", Mechanism: components.PodIdentity}))
 
 	must(karpenter.New(ctx, "karpenter", &karpenter.Args{Cluster: cluster}))
@@ -93,8 +100,14 @@ func platform(ctx *pulumi.Context) error {
 	must(argocd.New(ctx, "argo", &argocd.Args{Cluster: cluster, Handovers: []components.Handover{metrics}}))
 
 	lead := must(iam.NewUser(ctx, "lead", nil))
-	must(team.New(ctx, "shop", &team.Args{
+	shop := must(team.New(ctx, "shop", &team.Args{
 		Cluster: cluster, Quota: team.Quota{CPU: "8"}, Members: map[string]team.Member{"lead": {Principal: lead.Arn, Access: team.Edit}},
+	}))
+	// No operator runs in the sandbox.
+	must(secretstore.New(ctx, "shop", &secretstore.Args{Team: shop, SecretPrefixes: pulumi.StringArray{pulumi.String("shop/")}, SkipWait: true}))
+	orders := must(ec2.NewSecurityGroup(ctx, "orders", &ec2.SecurityGroupArgs{VpcId: cluster.ClusterInfo().VpcID}))
+	must(podsecuritygroup.New(ctx, "orders", &podsecuritygroup.Args{
+		Cluster: cluster, Namespace: pulumi.String("shop"), PodLabels: map[string]string{"app": "orders"}, SecurityGroupIDs: pulumi.StringArray{orders.ID()},
 	}))
 
 	must(workstation.New(ctx, "desk", &workstation.Args{Cluster: cluster, Network: vpc}))
