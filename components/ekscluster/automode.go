@@ -8,6 +8,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/node"
 	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/policy"
 	"example.com/ekskit/components/internal/role"
@@ -16,7 +17,7 @@ import (
 // AutoMode has EKS start nodes as pods need them, and run their networking, DNS, load balancing and
 // block storage. The zero value is enough.
 type AutoMode struct {
-	// NodePools are the built-in pools to use. Omitted, both are. Beside pools of your own, SystemPool is enough.
+	// NodePools are the built-in pools to use. Omitted, both are. Beside those of karpenter.NewPools, SystemPool is enough.
 	NodePools []BuiltInPool
 	// NodePolicies are more managed policies for the nodes' role, by ARN or AWS's name. Omitted, it has only what a node needs.
 	NodePolicies pulumi.StringMap
@@ -117,6 +118,7 @@ func (b *builder) enableAutoMode(args *eks.ClusterArgs, network *eks.ClusterKube
 	}
 	b.component.AutoModeNodeRoleARN = roleARN.ToStringOutput()
 	b.component.AutoModeNodeRoleName = roleARN.ToStringOutput().ApplyT(path.Base).(pulumi.StringOutput)
+	node.DeclareAutoModeRole(b.faults, b.info, b.component.AutoModeNodeRoleARN)
 	sameRole := output.Gate(func() (pulumi.StringOutput, error) {
 		return roleARN.ToStringOutput(), b.decideAgain(func(c *change) { c.wanted.NodeRoleARN = b.awaitID(roleARN) })
 	})

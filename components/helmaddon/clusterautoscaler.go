@@ -74,13 +74,22 @@ type ClusterAutoscalerArgs struct {
 	ImageTag string
 	// Values are chart values, which merge with the component's. One that would break the wiring is refused. Omitted, you set none.
 	Values pulumi.Map
+	// ValuesFiles are merged in order, as `helm --values` merges them, below Values and under the same checks. Omitted, there are none.
+	ValuesFiles []components.ValuesFile
+
+	// Adopt takes over the running release, and stays set. The preview refuses whatever that would change, and the
+	// release is never uninstalled. Omitted, the chart is installed anew.
+	Adopt bool
+	// ReleaseName names the release that Adopt takes over. Omitted, it is "cluster-autoscaler".
+	ReleaseName string
 }
 
 // NewClusterAutoscaler installs Cluster Autoscaler, which keeps each managed node group between its MinSize and MaxSize.
+// Its role can read what an empty group's nodes would offer, so a MinSize of 0 needs no more rights.
 func NewClusterAutoscaler(ctx *pulumi.Context, name string, args *ClusterAutoscalerArgs, opts ...pulumi.ResourceOption) (*HelmAddon, error) {
 	f, a := check.New(ctx, "helmaddon", name), check.OrZero(args)
 	s, c := a.resolve(f), f.OfChange()
-	findsOthers := a.Values["autoscalingGroups"] != nil || a.Values["autoDiscovery"] != nil
+	findsOthers := s.Overrides.Sets("autoscalingGroups") || s.Overrides.Sets("autoDiscovery")
 	if s.Info.Provider != nil && !a.Cluster.ClusterInfo().Compute.NoNodeGroups && node.FactsOf(f, s.Info).FixedSizes && !findsOthers {
 		c.Add("Cluster", "has no node group whose MaxSize is above its MinSize, so there is nothing to scale; give a group a MaxSize, "+
 			`say in Values["autoDiscovery"] which groups of your own it scales, or remove Cluster Autoscaler`)
@@ -96,6 +105,7 @@ func (args ClusterAutoscalerArgs) resolve(f *check.Faults) *controller.Spec {
 		Cluster: args.Cluster, RolesOnly: args.RolesOnly, Namespace: args.Namespace, Identity: args.Identity, Mechanism: args.Mechanism, Role: args.Role, Tags: args.Tags,
 		Policies: policy.Definitions(args.Policies), ManagedPolicies: args.ManagedPolicies, InlinePolicies: args.InlinePolicies,
 		NodeSelector: args.NodeSelector, Tolerations: args.Tolerations, Resources: args.Resources, Values: args.Values,
+		ValuesFiles: args.ValuesFiles, Adopt: args.Adopt, ReleaseName: args.ReleaseName,
 	}, controller.Chart{
 		Release: chart.Release{Source: autoscalerChart.Mirrored(info).Chosen(f, args.ChartRepository, args.Version), Name: autoscalerChart.Name},
 		Wiring:  controller.Wiring{Account: "rbac.serviceAccount", PodAnnotations: "podAnnotations"}, Uses: onlyNodes,
@@ -120,12 +130,13 @@ func (args ClusterAutoscalerArgs) resolve(f *check.Faults) *controller.Spec {
 		s.Set("image.tag", f.String("the cluster's version", info.Version, autoscalerTagFor(tag)))
 	}
 	s.SetImage("image.repository", "ImageRepository", args.ImageRepository, "registry.k8s.io/autoscaling/cluster-autoscaler")
-	s.Set("fullnameOverride", autoscalerChart.Name)
+	s.Prefer("fullnameOverride", autoscalerChart.Name)
 	// Groups that differ only in their zone then grow together.
-	s.Set("extraArgs.balance-similar-node-groups", true)
+	s.Prefer("extraArgs.balance-similar-node-groups", true)
 	s.Request("100m", "300Mi", "resources")
 	s.Confine("containerSecurityContext")
-	s.Set("containerSecurityContext.allowPrivilegeEscalation", false)
+	s.Prefer("containerSecurityContext.allowPrivilegeEscalation", false)
+	s.Adoption = controller.Adoption{Filled: []string{"awsRegion"}, Arguments: map[string]string{"image.tag": "ImageTag"}}
 
 	s.Reserve(controller.FromCluster, "cloudProvider", "awsRegion", "autoDiscovery.clusterName")
 	s.Reserve(controller.HidesTheRole, "awsAccessKeyID", "awsSecretAccessKey", "extraEnv.AWS_ACCESS_KEY_ID", "extraEnv.AWS_ROLE_ARN")

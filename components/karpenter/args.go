@@ -11,7 +11,6 @@ import (
 	"example.com/ekskit/components/internal/controller"
 	"example.com/ekskit/components/internal/kube/chart"
 	"example.com/ekskit/components/internal/policy"
-	"example.com/ekskit/components/internal/role"
 	"example.com/ekskit/components/policies"
 )
 
@@ -22,6 +21,15 @@ type Args struct {
 	// Version is that of the chart, the image and the CRDs, and must support the cluster's Kubernetes
 	// version. Omitted, it is [DefaultVersion].
 	Version string
+	// ControllerPolicy is the controller's IAM policy as JSON, as for a Version newer than this library. The rights to read
+	// the queue and to pass the nodes' roles are added to it. Omitted, it is [policies.Karpenter].
+	ControllerPolicy pulumi.StringInput
+	// CRDSource is a local copy of that Version's crds folder, as for a running Karpenter that has no release of
+	// karpenter-crd. Omitted, the CRDs are a release of that chart.
+	CRDSource string
+	// InterruptionQueue names an existing queue of the cluster's account and region, which gets EC2's events by
+	// rules of your own. Omitted, the queue and its rules are made.
+	InterruptionQueue pulumi.StringInput
 
 	// NodePools are keyed by their names in Kubernetes. Omitted, there is one, "default", with a
 	// NodePool's defaults, which the first entries must then include. Removing or renaming a pool terminates its nodes.
@@ -30,7 +38,7 @@ type Args struct {
 	NodeClasses map[string]NodeClass
 	// SkipPools leaves all pools and classes to [NewPools] or to your own manifests. Omitted, the component makes them.
 	SkipPools bool
-	// NodePolicies are more managed policies for the nodes' role: ARNs, or names of AWS managed policies
+	// NodePolicies are more managed policies for the nodes' role, and for each class's own: ARNs, or names of AWS managed policies
 	// such as "AmazonSSMManagedInstanceCore". Omitted, there are none.
 	NodePolicies pulumi.StringMap
 	// NodeRole sets the permissions boundary and path of the nodes' role. Omitted fields follow the cluster's.
@@ -73,15 +81,23 @@ type Args struct {
 	ImageRepository pulumi.StringInput
 	// Values are chart values, which merge with the component's. One that would break the wiring is refused. Omitted, you set none.
 	Values pulumi.Map
+	// ValuesFiles are merged in order, as `helm --values` merges them, below Values and under the same checks. Omitted, there are none.
+	ValuesFiles []components.ValuesFile
+
+	// Adopt takes over the running release, and stays set. It needs the running role as Identity. The preview refuses whatever it
+	// would change, the release is never uninstalled, and the running pools stay yours. Omitted, the chart is installed anew.
+	Adopt bool
+	// ReleaseName names the release that Adopt takes over. Omitted, it is "karpenter".
+	ReleaseName string
 }
 
 // spec is Args after defaults and checks.
 type spec struct {
 	*controller.Spec
-	nodeRole role.Spec
-	pools    poolPlan
-	// clusterName fails if the cluster is too new for the controller, or could not admit its nodes.
-	clusterName pulumi.StringInput
+	host  *host
+	pools poolPlan
+	// givenPolicy and givenQueue are nil if the component has its own.
+	givenPolicy, givenQueue pulumi.StringInput
 }
 
 func (args Args) resolve(f *check.Faults) *spec {
@@ -90,6 +106,7 @@ func (args Args) resolve(f *check.Faults) *spec {
 		Cluster: args.Cluster, RolesOnly: args.RolesOnly, Namespace: args.Namespace, Identity: args.Identity, Mechanism: args.Mechanism, Role: args.Role, Tags: args.Tags,
 		Policies: policy.Definitions(args.Policies), ManagedPolicies: args.ManagedPolicies, InlinePolicies: args.InlinePolicies,
 		NodeSelector: args.NodeSelector, Tolerations: args.Tolerations, Resources: args.Resources, Values: args.Values,
+		ValuesFiles: args.ValuesFiles, Adopt: args.Adopt, ReleaseName: args.ReleaseName,
 	}, controller.Chart{
 		Release: chart.Release{Source: args.chartSource(f, info), Name: chartName}, Wiring: controller.UsualWiring(true),
 		Pods:             controller.Pods{Resources: []string{"controller.resources"}},
@@ -98,18 +115,27 @@ func (args Args) resolve(f *check.Faults) *spec {
 	})}
 	s.SetImage("controller.image.repository", "ImageRepository", args.ImageRepository, imageRepository)
 	instanceTags(f, "Tags", s.Tags)
-	s.nodeRole = args.resolveNodeRole(f, s)
+	s.host = &host{dialect: ownKarpenter, info: info, version: s.Release.Source.Version, tags: s.Tags, nodePolicies: args.NodePolicies, classes: map[string]plannedClass{}}
+	s.host.nodeRole = args.resolveNodeRole(f, s.host)
 	s.checkVersion(f)
 	s.readCluster(f)
+	s.givenPolicy = f.OptionalString("ControllerPolicy", args.ControllerPolicy, filledIn)
+	s.givenQueue = f.OptionalString("InterruptionQueue", args.InterruptionQueue, queueName)
+	s.bringCRDs(f, args.CRDSource)
 	s.setValues()
+	if args.Adopt && args.Identity == nil {
+		f.Add("Identity", "is missing, but the running classes need the rights of the running controller's role; pass an IrsaRole or a PodIdentity that adopts it")
+	}
 
 	switch given := len(args.NodePools)+len(args.NodeClasses) > 0; {
 	case given && args.RolesOnly:
 		f.Add("RolesOnly", "is set, so the CRDs come later; move NodePools and NodeClasses to karpenter.NewPools, after the installer")
 	case given && args.SkipPools:
 		f.Add("SkipPools", "is set beside NodePools or NodeClasses; remove one or the other")
+	case args.Adopt && !args.SkipPools && len(args.NodePools) == 0:
+		f.Add("NodePools", `is empty, which would add the pool "default" to those that run; set SkipPools, or list pools and classes under new names`)
 	case !args.RolesOnly && !args.SkipPools:
-		s.pools = s.resolvePools(f, args.NodePools, args.NodeClasses, nil)
+		s.pools = s.host.resolvePools(f, args.NodePools, args.NodeClasses)
 	}
 	return s
 }
@@ -144,7 +170,7 @@ func (s *spec) readCluster(f *check.Faults) {
 		return
 	}
 	if s.Info.Compute.AutoMode {
-		f.Add("Cluster", "is in Auto Mode, where EKS runs a Karpenter of its own and owns the CRDs; remove this component, and for pools of your own see docs/guides/use-auto-mode.md")
+		f.Add("Cluster", "is in Auto Mode, where EKS runs a Karpenter of its own and owns the CRDs; remove this component, and give the cluster to karpenter.NewPools")
 	}
 	cluster.CheckEndpoints(f, s.Info, "Karpenter", components.EndpointEC2, components.EndpointEKS, components.EndpointSQS)
 
@@ -159,7 +185,7 @@ func (s *spec) readCluster(f *check.Faults) {
 	name := f.String("the cluster's name", s.Info.Name, check.NotBlank).ToStringOutput()
 	checked := s.Info
 	checked.Name = supported.ApplyT(func(string) pulumi.StringOutput { return name }).(pulumi.StringOutput)
-	s.clusterName = cluster.NameForAccessEntries(f, "Cluster", checked)
+	s.host.clusterName = cluster.NameForAccessEntries(f, "Cluster", checked)
 
 	// Through the version's check, or a refused Version would still be fetched and its CRDs applied.
 	keep := supported.ApplyT(func(string) string { return "keep" }).(pulumi.StringOutput)
@@ -172,10 +198,25 @@ func (s *spec) readCluster(f *check.Faults) {
 	}
 }
 
+// bringCRDs puts the user's definitions in the place of the release that readCluster has set.
+func (s *spec) bringCRDs(f *check.Faults, from string) {
+	if strings.TrimSpace(from) == "" {
+		return
+	}
+	if s.RolesOnly {
+		f.Add("CRDSource", "is set, but with RolesOnly the installer applies the CRDs; remove one of the two")
+		return
+	}
+	brought, err := chart.LocalCRDs(from, "ec2nodeclasses."+classGroup)
+	if s.CRDs = (controller.CRDs{Brought: brought}); err != nil {
+		f.Add("CRDSource", "%w", err)
+	}
+}
+
 // awsTags is nil when there are none: an empty map would show as a change after a refresh.
-func (s *spec) awsTags() pulumi.StringMapInput {
-	if len(s.Tags) == 0 {
+func (h *host) awsTags() pulumi.StringMapInput {
+	if len(h.tags) == 0 {
 		return nil
 	}
-	return s.Tags
+	return h.tags
 }

@@ -22,12 +22,12 @@ func inTurn(t *testing.T, edits ...pools) (stack *ekskittest.Stack, err error) {
 }
 
 func TestLeavingSomethingOutDeletesNoPoolAndMovesNoCap(t *testing.T) {
-	gpus := []string{"g6.xlarge"}
 	for refusal, edits := range map[string][]pools{
 		`NodePools is empty but had ["apps"] in the last update`:                         {{"apps": {}}, nil},
+		`NodePools["apps"].DevicePlugin is missing but was NVIDIAPlugin`:                 {{"apps": {InstanceTypes: oneGPU, DevicePlugin: karpenter.NVIDIAPlugin}}, {"apps": {InstanceTypes: oneGPU}}},
 		`NodePools["default"] is left out`:                                               {nil, {"apps": {}}},
 		`NodePools["apps"].MaxCPUs is 0 or omitted but was 8 in the last update`:         {{"apps": {MaxCPUs: 8}}, {"apps": {}}},
-		`NodePools["apps"].MaxGPUs is 0 or omitted but was 4 in the last update, so`:     {{"apps": {InstanceTypes: gpus, MaxGPUs: 4}}, {"apps": {InstanceTypes: gpus}}},
+		`NodePools["apps"].MaxGPUs is 0 or omitted but was 4 in the last update, so`:     {{"apps": {GPU: true, MaxGPUs: 4}}, {"apps": {GPU: true}}},
 		`NodePools["apps"].MaxMemoryGiB is 0 or omitted but was 64 in the last update, `: {{"apps": {MaxMemoryGiB: 64}}, {"apps": {}}},
 	} {
 		stack, err := inTurn(t, edits...)

@@ -15,6 +15,7 @@ import (
 // choice is all that a pool's nodes must meet. Karpenter calls a pool ready even if no instance does.
 type choice struct {
 	NodePool
+	dialect
 	field string
 	all   []Requirement
 }
@@ -118,13 +119,17 @@ func (c choice) narrow(refuse func(field, format string, args ...any), types []n
 	if len(types) == 0 {
 		return nil
 	}
+	if types = slices.DeleteFunc(types, c.neverLaunches); len(types) == 0 {
+		refuse(c.field, "allows only sizes below medium or with one CPU, which Auto Mode does not launch; allow a larger one")
+		return nil
+	}
 	for _, r := range c.all {
 		types = slices.DeleteFunc(types, func(t node.Type) bool {
 			value, known := labelsOf(t)[r.Key]
 			return known && !r.admits(value) || r.wantsAccelerator() && slices.Contains([]string{"c", "m", "r", "t"}, t.Series)
 		})
 		if len(types) == 0 {
-			refuse(c.field, "requires %s %s %q, which with its other requirements leaves none of %s, so no node could start; change one of them", r.Key, r.Operator, r.Values, which)
+			refuse(c.field, "requires %s %s %q, which with its other requirements leaves none of %s, so no node could start; change one of them", c.spell(r.Key), r.Operator, r.Values, which)
 			return nil
 		}
 	}
@@ -143,7 +148,7 @@ func (c choice) narrow(refuse func(field, format string, args ...any), types []n
 func (c choice) check(f *check.Faults, prefixes bool) {
 	for _, r := range c.all {
 		if r.Operator == In && len(r.Values) > 0 && len(c.listed(r.Key)) == 0 {
-			f.Add(c.field+".Requirements", "leave no value for %s, so no node could start; remove one of those for that label", r.Key)
+			f.Add(c.field+".Requirements", "leave no value for %s, so no node could start; remove one of those for that label", c.spell(r.Key))
 			return
 		}
 	}
@@ -159,7 +164,7 @@ func (c choice) check(f *check.Faults, prefixes bool) {
 				return n > l.most*l.scale || r.Operator == Gt && n == l.most*l.scale
 			}
 			if r.Key == l.label && (r.Operator == In || r.Operator == Gt) && len(r.Values) > 0 && len(slices.DeleteFunc(slices.Clone(r.Values), exceeds)) == 0 {
-				f.Add(c.field+"."+l.field, "is %d, but the pool requires %s %s %q, so no node could start; raise it", l.most, r.Key, r.Operator, r.Values)
+				f.Add(c.field+"."+l.field, "is %d, but the pool requires %s %s %q, so no node could start; raise it", l.most, c.spell(r.Key), r.Operator, r.Values)
 			}
 		}
 	}

@@ -58,6 +58,7 @@ func TestAPoolThatNoNodeFitsIsRefusedBesideOneThatFits(t *testing.T) {
 		"the zones of its class's":  {pool(p{}, zone+" In eu-west-1c"), pool(p{}, zone+" In eu-west-1c eu-west-1a")},
 		"which Requirements rule o": {pool(p{Labels: map[string]string{"a.io/b": "c"}}, "a.io/b In d"), pool(p{Labels: map[string]string{"a.io/b": "c"}}, "a.io/b In c")},
 	} {
+		c.bad.DevicePlugin, c.sound.DevicePlugin = karpenter.OwnPlugin, karpenter.OwnPlugin
 		_, err := ekskittest.Try(options, program(karpenter.Args{NodePools: pools{"p": c.bad}}))
 		assert.ErrorContains(t, err, refusal)
 		assert.Empty(t, ekskittest.Run(t, options, program(karpenter.Args{NodePools: pools{"p": c.sound}})).Warnings, refusal)
@@ -73,7 +74,7 @@ func TestAPoolThatNoNodeFitsIsRefusedBesideOneThatFits(t *testing.T) {
 func TestTheFloorStaysUnlessOldInstancesAreAskedFor(t *testing.T) {
 	const recent, nitro = "instance-generation Gt 4", "instance-hypervisor NotIn xen"
 	floorOf := func(requirement string, traits ...trait) []string {
-		stack := deploy(t, karpenter.Args{NodePools: pools{"p": pool(karpenter.NodePool{}, requirement)}}, traits...)
+		stack := deploy(t, karpenter.Args{NodePools: pools{"p": pool(karpenter.NodePool{DevicePlugin: karpenter.OwnPlugin}, requirement)}}, traits...)
 		return slices.DeleteFunc(requirementsOf(stack.Get(t, "NodePool", "k-pool-p")), func(line string) bool { return line != recent && line != nitro })
 	}
 	for requirement, floor := range map[string][]string{

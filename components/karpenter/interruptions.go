@@ -2,6 +2,9 @@ package karpenter
 
 import (
 	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/cloudwatch"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/sqs"
@@ -31,8 +34,8 @@ var events = []struct {
 
 // interruptions is the queue through which AWS tells Karpenter that an instance is about to go.
 type interruptions struct {
-	queue *sqs.Queue
-	ready []pulumi.Resource
+	name, arn pulumi.StringOutput
+	ready     []pulumi.Resource
 	// targetID is [firstTargetID] if the first release of this library made them.
 	targetID pulumi.StringOutput
 }
@@ -41,12 +44,16 @@ type interruptions struct {
 const targetID, firstTargetID = "interruptions", "queue"
 
 func (s *spec) createInterruptions(ctx *pulumi.Context, name string, parent pulumi.Resource) (interruptions, error) {
+	if s.givenQueue != nil {
+		arn := pulumi.Sprintf("arn:%s:sqs:%s:%s:%s", s.Info.Partition, s.Info.Region, s.Info.AccountID, s.givenQueue)
+		return interruptions{name: s.givenQueue.ToStringOutput(), arn: arn, targetID: pulumi.String(targetID).ToStringOutput()}, nil
+	}
 	// A queue's name cannot be used again for a minute, so each gets a new one.
 	queue, err := sqs.NewQueue(ctx, name+"-queue", &sqs.QueueArgs{
 		NamePrefix:              pulumi.String(naming.Prefix(name)),
 		MessageRetentionSeconds: pulumi.Int(retentionSeconds),
 		SqsManagedSseEnabled:    pulumi.Bool(true),
-		Tags:                    s.awsTags(),
+		Tags:                    s.host.awsTags(),
 	}, pulumi.Parent(parent), naming.KeepPrefix())
 	if err != nil {
 		return interruptions{}, err
@@ -59,7 +66,7 @@ func (s *spec) createInterruptions(ctx *pulumi.Context, name string, parent pulu
 		rules[i], err = cloudwatch.NewEventRule(ctx, name+"-events-"+e.service, &cloudwatch.EventRuleArgs{
 			NamePrefix:   pulumi.String(naming.Prefix(name + "-" + e.service)),
 			EventPattern: pulumi.String(pattern),
-			Tags:         s.awsTags(),
+			Tags:         s.host.awsTags(),
 		}, pulumi.Parent(parent), naming.KeepPrefix())
 		if err != nil {
 			return interruptions{}, err
@@ -74,7 +81,7 @@ func (s *spec) createInterruptions(ctx *pulumi.Context, name string, parent pulu
 		return interruptions{}, err
 	}
 
-	result := interruptions{queue: queue}
+	result := interruptions{name: queue.Name, arn: queue.Arn}
 	for i, e := range events {
 		target, err := cloudwatch.NewEventTarget(ctx, name+"-events-"+e.service, &cloudwatch.EventTargetArgs{
 			Rule: rules[i].Name, TargetId: pulumi.String(targetID), Arn: queue.Arn,
@@ -85,6 +92,15 @@ func (s *spec) createInterruptions(ctx *pulumi.Context, name string, parent pulu
 		result.ready, result.targetID = append(result.ready, target), target.TargetId
 	}
 	return result, nil
+}
+
+var queuePattern = regexp.MustCompile(`^[\w-]{1,80}$`)
+
+func queueName(text string) (string, error) {
+	if name := strings.TrimSpace(text); queuePattern.MatchString(name) {
+		return name, nil
+	}
+	return "", fmt.Errorf("is %q; give the name of a standard queue, without its URL or ARN", text)
 }
 
 // queuePolicy admits only these rules: a forged event would drain a node.

@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/gpu"
 	"example.com/ekskit/components/internal/node"
 )
 
 // NodePool says which nodes Karpenter may launch, and when it may take them away. The zero value is
 // up to 100 CPUs of on-demand amd64 instances from the c, m and r series, of generation 5 or later.
 type NodePool struct {
-	// Class is the key of the nodes' [NodeClass]. Omitted, it is "default".
+	// Class is the key of the nodes' [NodeClass]. Omitted, it is "default", which on Auto Mode is the built-in class.
 	Class string
 	// Spot prefers capacity that AWS can take back, and falls back to on-demand. For Spot alone, require
 	// it in karpenter.sh/capacity-type instead. Omitted, all is on-demand.
@@ -29,6 +30,13 @@ type NodePool struct {
 	// c, m and r, of generation 5 or later; naming types, families or accelerators lifts both limits.
 	// Naming series keeps old generations out of c, m and r. A pool that no instance fits is refused.
 	Requirements []Requirement
+
+	// GPU keeps the pool to instances with NVIDIA's GPUs, and readies them for pods that ask for nvidia.com/gpu: they get the device
+	// plugin, and the taint nvidia.com/gpu=true:NoSchedule unless Taints has that key. Omitted, none of that follows.
+	GPU bool
+	// DevicePlugin says who offers NVIDIA's GPUs to pods. Bottlerocket and Auto Mode do that themselves. Omitted, it is NVIDIAPlugin with GPU.
+	// Without GPU, a new or changed pool of such instances on AL2023 is then refused, unless a HelmAddon installs NVIDIA's chart.
+	DevicePlugin DevicePlugin
 
 	// Labels go on every node. Omitted, there are none of yours.
 	Labels map[string]string
@@ -56,10 +64,11 @@ type NodePool struct {
 	// Budgets limit how many nodes are disrupted at once; the strictest applies. Omitted, it is 10%, which
 	// stays for each reason that no entry without a Schedule covers.
 	Budgets []Budget
-	// ExpireAfter is the age at which a node is drained, whatever the Budgets, or [Never]. Omitted, it is 30 days.
+	// ExpireAfter is the age at which a node is drained, whatever the Budgets, or [Never]. On Auto Mode, it and
+	// TerminationGracePeriod may come to 21 days. Omitted, it is 30 days, or on Auto Mode 14.
 	ExpireAfter time.Duration
 	// TerminationGracePeriod bounds a drain: after it, pods go despite their disruption budgets and
-	// do-not-disrupt annotations. Omitted, a drain waits for them without end.
+	// do-not-disrupt annotations. Omitted, a drain waits for them without end, or on Auto Mode for 24 hours.
 	TerminationGracePeriod time.Duration
 }
 
@@ -90,16 +99,20 @@ type plannedPool struct {
 	manifest object
 	change   *check.Change
 	newer    []newerDefault
+	plugin   gpu.Plan
 }
 
-// plan records the pool's faults. Prefixes says that the cluster's nodes get their addresses so.
-func (p NodePool) plan(f *check.Faults, key, version string, prefixes bool, deployed *check.Deployed) plannedPool {
+// plan records the pool's faults. System is that of its class.
+func (p NodePool) plan(f *check.Faults, key string, h *host, system OS, deployed *check.Deployed) plannedPool {
+	// Auto Mode has a CNI of its own, which the cluster's settings do not reach.
+	prefixes := node.FactsOf(f, h.info).Prefixes && h.dialect != autoMode
 	field, change, before := check.Key("NodePools", key), f.OfChange(), f.Count()
-	stated := choice{p, field, p.requirements(f, change, field)}
+	stated := choice{p, h.dialect, field, p.requirements(f, change, field, h)}
 	floor := stated.floor(prefixes)
-	planned := plannedPool{choice: choice{p, field, slices.Concat(stated.all, floor)}, change: change}
+	planned := plannedPool{choice: choice{p, h.dialect, field, slices.Concat(stated.all, floor)}, change: change}
 	if f.Count() == before {
 		planned.check(change.Faults, prefixes)
+		planned.plugin = planned.devicePlugin(f, system, deployed)
 	}
 	if count := len(stated.all) + len(p.Labels); count > maxRequirements {
 		f.Add(field, "has %d labels and requirements; keep to %d", count, maxRequirements)
@@ -107,18 +120,21 @@ func (p NodePool) plan(f *check.Faults, key, version string, prefixes bool, depl
 		change.Add(field, "has %d labels and requirements; keep to %d", count, maxRequirements)
 	}
 	nodes := object{
-		"nodeClassRef": object{"group": classGroup, "kind": classKind, "name": p.class()},
-		"requirements": requirementManifests(planned.all),
-		"expireAfter":  durationOrNever(f, field+".ExpireAfter", cmp.Or(p.ExpireAfter, 30*24*time.Hour)),
+		"nodeClassRef": object{"group": h.classGroup, "kind": h.classKind, "name": p.class()},
+		"requirements": h.requirementManifests(planned.all),
+		"expireAfter":  durationOrNever(f, field+".ExpireAfter", h.lifetime(f, field, p)),
 	}
 	if len(floor) > 0 {
-		planned.newer = append(planned.newer, newerDefault{"floor:" + key, nodes, "requirements", func() any { return requirementManifests(stated.all) },
+		planned.newer = append(planned.newer, newerDefault{"floor:" + key, nodes, "requirements", func() any { return h.requirementManifests(stated.all) },
 			fmt.Sprintf("%s is deployed without a floor, and may launch old instances; add the requirement %s %s %q, which replaces any such nodes", field, floor[0].Key, floor[0].Operator, floor[0].Values)})
 	}
 	if p.TerminationGracePeriod != 0 {
 		nodes["terminationGracePeriod"] = duration(f, field+".TerminationGracePeriod", p.TerminationGracePeriod, time.Second)
 	}
 	taints := node.Taints(f, field+".Taints", p.Taints, nil, check.QualifiedName)
+	if p.GPU && !slices.ContainsFunc(taints, func(t Taint) bool { return t.Key == gpu.Taint.Key }) {
+		taints = append(taints, gpu.Taint)
+	}
 	if len(taints) > 0 {
 		nodes["taints"] = taintManifests(taints)
 	}
@@ -127,10 +143,10 @@ func (p NodePool) plan(f *check.Faults, key, version string, prefixes bool, depl
 	}
 	template := object{"spec": nodes}
 	if len(p.Labels) > 0 {
-		template["metadata"] = object{"labels": node.Labels(f, change, field+".Labels", p.Labels, check.QualifiedName, labelInPool)}
+		template["metadata"] = object{"labels": node.Labels(f, change, field+".Labels", p.Labels, check.QualifiedName, h.labelInPool)}
 	}
 
-	disruption, budgets := p.disruption(f, field, version)
+	disruption, budgets := p.disruption(f, field, h.version)
 	if standing := standingBudget(budgets); standing != nil {
 		if disruption["budgets"] = append(slices.Clip(budgets), standing); len(budgets) == maxBudgets {
 			change.Add(field+".Budgets", "has %d entries, which leaves no room for the default of 10%%; make one apply always and for every reason", maxBudgets)
@@ -167,8 +183,8 @@ func (p NodePool) limits(f *check.Faults, field string, deployed *check.Deployed
 	return limits
 }
 
-func labelInPool(key, _ string) string {
-	if isSetByOthers(key) {
+func (d dialect) labelInPool(key, _ string) string {
+	if isSetByOthers(key) || node.Under(key, d.classGroup) {
 		return `is a label that Karpenter or Kubernetes sets; put it in Requirements, or use a prefix of your own, such as "example.com/"`
 	}
 	return ""

@@ -50,6 +50,7 @@ func TestADefaultNeverRulesOutWhatAPoolAsksFor(t *testing.T) {
 		"any GPU":          {requiring(instance+"gpu-count", karpenter.Exists), []string{"instance-gpu-count Exists", onDemand, amd64, linux}},
 		"all but a family": {requiring(instance+"family", karpenter.NotIn, "m5"), []string{series, "instance-family NotIn m5", recent, onDemand, amd64, linux}},
 	} {
+		c.pool.DevicePlugin = karpenter.OwnPlugin
 		stack := deploy(t, karpenter.Args{NodePools: pools{"p": c.pool}})
 		assert.Equal(t, c.want, requirementsOf(stack.Get(t, "NodePool", "k-pool-p")), name)
 	}
@@ -123,7 +124,7 @@ func TestAPoolThatCouldStartNoNodeIsRefused(t *testing.T) {
 	expectRefusal(t, program(karpenter.Args{NodePools: pools{"large": {InstanceTypes: large}, "gpu": {MaxGPUs: 8}}}),
 		`NodePools["large"].MaxCPUs is 100, and one p5.48xlarge has 192`, `NodePools["gpu"].MaxGPUs is set, but the default series`)
 	deploy(t, karpenter.Args{NodePools: pools{
-		"raised": {InstanceTypes: large, MaxCPUs: 192, MaxGPUs: 8}, "mixed": {InstanceTypes: []string{"p5.48xlarge", "g6.xlarge"}},
+		"raised": {GPU: true, InstanceTypes: large, MaxCPUs: 192, MaxGPUs: 8}, "mixed": {GPU: true, InstanceTypes: []string{"p5.48xlarge", "g6.xlarge"}},
 		"one-thread": {InstanceTypes: []string{"hpc6a.48xlarge"}},
 	}})
 }

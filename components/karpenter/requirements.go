@@ -13,7 +13,8 @@ import (
 
 // Requirement holds a pool's nodes to some values of a label.
 type Requirement struct {
-	// Key is the label, such as "topology.kubernetes.io/zone" or "karpenter.k8s.aws/instance-family". Required.
+	// Key is the label, such as "topology.kubernetes.io/zone" or "karpenter.k8s.aws/instance-family", which on Auto Mode
+	// is "eks.amazonaws.com/instance-family". Required.
 	Key string
 	// Operator is In if omitted.
 	Operator Operator
@@ -55,6 +56,8 @@ const (
 	generationLabel   = instancePrefix + "generation"
 	hypervisorLabel   = instancePrefix + "hypervisor"
 	sizeLabel         = instancePrefix + "size"
+	gpuMakerLabel     = instancePrefix + "gpu-manufacturer"
+	osLabel           = "kubernetes.io/os"
 	zoneLabel         = "topology.kubernetes.io/zone"
 )
 
@@ -69,9 +72,9 @@ var awsLabels = strings.Fields(`
 
 // knownValues are those of the labels where a misspelt value would match no instance.
 var knownValues = map[string][]string{
-	architectureLabel:  {string(AMD64), string(ARM64)},
-	capacityLabel:      {"on-demand", "reserved", "spot"},
-	"kubernetes.io/os": {"linux"},
+	architectureLabel: {string(AMD64), string(ARM64)},
+	capacityLabel:     {"on-demand", "reserved", "spot"},
+	osLabel:           {"linux"},
 }
 
 // forms tell the values that a label can have. With another, In matches nothing, and NotIn keeps nothing out.
@@ -94,15 +97,16 @@ var forms = map[string]struct {
 var isNumber = regexp.MustCompile(`^\d+$`).MatchString
 
 // requirements joins the user's with those of the typed fields and the defaults.
-func (p NodePool) requirements(f *check.Faults, change *check.Change, field string) []Requirement {
+func (p NodePool) requirements(f *check.Faults, change *check.Change, field string, h *host) []Requirement {
 	var all []Requirement
 	for i, r := range p.Requirements {
 		entry := check.Index(field+".Requirements", i)
-		r = r.resolve(f, entry)
+		r.Key = h.read(f, change, entry+".Key", strings.TrimSpace(r.Key))
+		r = r.resolve(f, entry, minorOf(h.version) > newestKnown)
 		// In has been held to knownValues already.
 		if form, known := forms[r.Key]; known && (r.Operator == NotIn || r.Operator == In && knownValues[r.Key] == nil) {
 			if wrong := slices.DeleteFunc(slices.Clone(r.Values), form.accepts); len(wrong) > 0 {
-				change.Add(entry+".Values", "has %q, which %s never is; write it as in %q", wrong, r.Key, form.example)
+				change.Add(entry+".Values", "has %q, which %s never is; write it as in %q", wrong, h.spell(r.Key), form.example)
 			}
 		}
 		all = append(all, r)
@@ -131,18 +135,27 @@ func (p NodePool) requirements(f *check.Faults, change *check.Change, field stri
 			all = append(all, Requirement{Key: key, Operator: operator, Values: values})
 		}
 	}
+	if p.GPU && !slices.ContainsFunc(all, Requirement.namesInstances) {
+		// The current driver has dropped the GPUs of the types before Nitro.
+		byDefault(hypervisorLabel, NotIn, "xen")
+	}
+	if p.GPU {
+		byDefault(gpuMakerLabel, In, nvidia)
+	}
 	if !slices.ContainsFunc(all, Requirement.picksProcessor) {
 		byDefault(architectureLabel, In, string(AMD64))
 	}
 	if !slices.ContainsFunc(all, Requirement.picksHardware) {
 		if p.MaxGPUs > 0 && !has(categoryLabel) {
-			f.Add(field+".MaxGPUs", "is set, but the default series c, m and r have no GPUs; give InstanceTypes, or require a family such as g6 in %s", familyLabel)
+			f.Add(field+".MaxGPUs", "is set, but the default series c, m and r have no GPUs; set GPU, give InstanceTypes, or require a family such as g6 in %s", h.spell(familyLabel))
 		}
 		byDefault(categoryLabel, In, defaultSeries...)
 		byDefault(generationLabel, Gt, "4")
 	}
 	byDefault(capacityLabel, In, "on-demand")
-	byDefault("kubernetes.io/os", In, "linux")
+	if h.dialect != autoMode {
+		byDefault(osLabel, In, "linux")
+	}
 	return all
 }
 
@@ -174,12 +187,12 @@ func (c choice) floor(prefixes bool) []Requirement {
 var defaultSeries = []string{"c", "m", "r"}
 
 // requirementManifests sorts by label.
-func requirementManifests(given []Requirement) []object {
+func (d dialect) requirementManifests(given []Requirement) []object {
 	all := slices.Clone(given)
 	slices.SortStableFunc(all, func(a, b Requirement) int { return cmp.Compare(a.Key, b.Key) })
 	manifests := make([]object, len(all))
 	for i, r := range all {
-		manifests[i] = object{"key": r.Key, "operator": string(r.Operator)}
+		manifests[i] = object{"key": d.spell(r.Key), "operator": string(r.Operator)}
 		if len(r.Values) > 0 {
 			manifests[i]["values"] = r.Values
 		}
@@ -234,11 +247,12 @@ func (p NodePool) instanceTypes(f *check.Faults, field string, architectures []s
 	return set(types)
 }
 
-func (r Requirement) resolve(f *check.Faults, field string) Requirement {
-	r.Key = check.Value(f, field, strings.TrimSpace(r.Key), check.QualifiedName)
+// resolve leaves the labels of a Karpenter that is newer than this library to its CRD.
+func (r Requirement) resolve(f *check.Faults, field string, newer bool) Requirement {
+	r.Key = check.Value(f, field, r.Key, check.QualifiedName)
 	name, isAWS := strings.CutPrefix(r.Key, classGroup+"/")
 	switch {
-	case isAWS && !slices.Contains(awsLabels, name):
+	case isAWS && !newer && !slices.Contains(awsLabels, name):
 		f.Add(field+".Key", "is %q, which is not one of Karpenter's labels; after the prefix, use one of %q", r.Key, awsLabels)
 	case !isAWS && r.Key != capacityLabel && isKarpenters(r.Key) || r.Key == "kubernetes.io/hostname":
 		f.Add(field+".Key", "is %q, which Karpenter reserves; use another label", r.Key)

@@ -60,7 +60,7 @@ var kinds = map[string]kind{
 		}
 		return &karpenter.Args{
 			NodeClasses: map[string]karpenter.NodeClass{"it": class},
-			NodePools:   map[string]karpenter.NodePool{"it": {Class: "it", InstanceTypes: in.types, Labels: in.labels, Taints: in.taints}},
+			NodePools:   map[string]karpenter.NodePool{"it": {Class: "it", InstanceTypes: in.types, Labels: in.labels, Taints: in.taints, DevicePlugin: karpenter.OwnPlugin}},
 		}
 	},
 	"profile": func(_ input, subnets pulumi.StringArrayInput, cluster *ekscluster.Args) *karpenter.Args {
