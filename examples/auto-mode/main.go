@@ -10,6 +10,7 @@ import (
 	"example.com/ekskit/components/ekscluster"
 	"example.com/ekskit/components/externaldns"
 	"example.com/ekskit/components/httpsingress"
+	"example.com/ekskit/components/karpenter"
 	"example.com/ekskit/components/network"
 	"example.com/ekskit/components/stackconfig"
 )
@@ -33,6 +34,15 @@ func deploy(ctx *pulumi.Context) error {
 		return err
 	}
 	cluster, err := ekscluster.New(ctx, "auto", &ekscluster.Args{Network: vpc, Version: "1.35", Admins: s.Admins, Disposable: s.Disposable, AutoMode: &ekscluster.AutoMode{}})
+	if err != nil {
+		return err
+	}
+	// Its weight puts it before the built-in pool, which has neither Spot nor tags.
+	_, err = karpenter.NewPools(ctx, "pools", &karpenter.PoolsArgs{
+		Cluster:     cluster,
+		NodeClasses: map[string]karpenter.NodeClass{"shop": {Tags: pulumi.StringMap{"team": pulumi.String("shop")}}},
+		NodePools:   map[string]karpenter.NodePool{"spot": {Class: "shop", Spot: true, Weight: 10}},
+	})
 	if err != nil {
 		return err
 	}
