@@ -8,6 +8,7 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"example.com/ekskit/components/ekscluster/internal/live"
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/gpu"
 	"example.com/ekskit/components/internal/node"
@@ -48,6 +49,16 @@ func (g *nodeGroup) resolveGPU(f *check.Faults, field string) {
 		labels[gpu.Label] = gpu.LabelValue
 	}
 	g.Labels = labels
+}
+
+// checkPlugin spares a group that has been running without the library's plugin, since another stack or Argo CD may install one.
+func (b *builder) checkPlugin(g plannedGroup) error {
+	if g.nvidia && g.OS != Bottlerocket && g.DevicePlugin == "" {
+		if u, err := b.readGroup(g); err == nil && live.RunsWithout(gpu.Label, u.wanted, u.running) {
+			return nil
+		}
+	}
+	return g.plugin.Check(b.site)
 }
 
 func (b *builder) devicePlugin() error {

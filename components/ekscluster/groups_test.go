@@ -65,7 +65,9 @@ func TestAGroupsMachines(t *testing.T) {
 	assert.Equal(t, map[string]any{"httpEndpoint": "enabled", "httpTokens": "optional", "httpPutResponseHopLimit": 2.0}, template.Input("metadataOptions"))
 	assert.Equal(t, true, template.Input("monitoring.enabled"))
 	assert.Subset(t, template.Input("blockDeviceMappings[0].ebs"), map[string]any{"volumeSize": 50.0, "iops": 6000.0, "throughput": 500.0})
-	assert.Equal(t, map[string]any{"volumeType": "gp3", "snapshotId": "snap-1", "encrypted": "true", "deleteOnTermination": "true"}, template.Input("blockDeviceMappings[1].ebs"))
+	assert.Equal(t, map[string]any{
+		"volumeType": "gp3", "snapshotId": "snap-1", "volumeSize": 100.0, "iops": 3000.0, "throughput": 125.0, "encrypted": "true", "deleteOnTermination": "true",
+	}, template.Input("blockDeviceMappings[1].ebs"))
 	userData, err := base64.StdEncoding.DecodeString(template.Text("userData"))
 	require.NoError(t, err)
 	assert.Contains(t, string(userData), "Content-Type: application/node.eks.aws\n\n"+raid)

@@ -90,7 +90,7 @@ func (b *builder) planGroup(group nodeGroup, shared *role.Role) (g plannedGroup,
 		return g, nil
 	}
 	b.checkSite(group)
-	g.change.Later(func() error { return g.plugin.Check(b.site) })
+	g.change.Later(func() error { return b.checkPlugin(g) })
 	g.change.Later(func() error { return b.site.Restores(group.field()+".Disks", group.disks) })
 	if g.SubnetIDs == nil {
 		g.SubnetIDs = b.network.PrivateSubnetIDs
@@ -106,6 +106,9 @@ func (b *builder) createGroup(g plannedGroup, opts ...pulumi.ResourceOption) (ma
 	} else if !g.ownImage() {
 		// The cluster's output, so that nodes move after the control plane has.
 		args.Version = b.cluster.Version
+	}
+	if g.LaunchTemplate != nil && !g.Adopt {
+		opts = append(opts, b.templateStays(g))
 	}
 	if g.Adopt {
 		opts = append(opts, b.adoptGroup(g.nodeGroup, args))

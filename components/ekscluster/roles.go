@@ -90,7 +90,9 @@ func (b *builder) controlPlaneRole(keyARN pulumi.StringInput) (*role.Role, error
 	if b.auto != nil {
 		b.grantAutoMode(&spec)
 	}
-	b.grantPodENI(&spec)
+	if !b.listsClusterPolicy("AmazonEKSVPCResourceController") {
+		b.grantPodENI(&spec)
+	}
 	if keyARN != nil {
 		spec.Inline["secrets-key"] = keyARN.ToStringOutput().ApplyT(func(arn string) string {
 			return policy.Allow(policy.Statement{
@@ -100,6 +102,16 @@ func (b *builder) controlPlaneRole(keyARN pulumi.StringInput) (*role.Role, error
 		}).(pulumi.StringOutput)
 	}
 	return b.role("-cluster-role", spec)
+}
+
+// listsClusterPolicy reports whether ClusterPolicies has one of AWS's policies, by its name or its ARN.
+func (p *plan) listsClusterPolicy(name string) bool {
+	for _, given := range p.ClusterPolicies {
+		if text, _ := output.Literal(given); text == name || strings.HasSuffix(text, ":aws:policy/"+name) {
+			return true
+		}
+	}
+	return false
 }
 
 func (b *builder) nodeRole(suffix string, policies role.Managed) (*role.Role, error) {

@@ -110,7 +110,15 @@ func (b *builder) readGroup(g plannedGroup) (groupUpdate, error) {
 	} else {
 		u.wanted.Owner = c.wanted.Owner
 	}
-	u.running, err = b.reader.Groups(u.cluster, u.wanted.Name)
+	if u.running, err = b.reader.Groups(u.cluster, u.wanted.Name); g.LaunchTemplate != nil && !g.Adopt {
+		u.running = c.wanted.OnlyMade(c.Cluster, u.running)
+	}
+	for i, running := range u.running {
+		if g.sharesRole() && !c.wanted.ChoseRole(running) {
+			// The transform gives it that role again, so nothing is replaced.
+			u.running[i].RoleARN = ""
+		}
+	}
 	return u, err
 }
 

@@ -1,6 +1,7 @@
 package ekscluster
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -10,9 +11,11 @@ import (
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"example.com/ekskit/components/ekscluster/internal/live"
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/naming"
 	"example.com/ekskit/components/internal/node"
+	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/rename"
 )
 
@@ -50,6 +53,17 @@ func (g *nodeGroup) resolveOwnTemplate(f *check.Faults, field string) {
 	}
 }
 
+// templateStays holds the group and not the guard, since the user's template may be made from the cluster's outputs.
+func (b *builder) templateStays(g plannedGroup) pulumi.ResourceOption {
+	return output.Hold(func() error {
+		u, err := b.readGroup(g)
+		if err != nil {
+			return err
+		}
+		return b.refused(live.TemplateRefusals(g.field(), u.wanted, u.running))
+	})
+}
+
 func (g *nodeGroup) resolveMachine(f *check.Faults, field string) {
 	g.DiskGiB = node.DiskGiB(f, field+".DiskGiB", g.DiskGiB)
 	g.disks = node.Disks(f, field+".Disks", g.Disks, g.OS, g.RootDevice, g.DiskGiB)
@@ -78,7 +92,7 @@ func (b *builder) launchTemplate(name string, g nodeGroup) (*templateVersion, er
 		},
 		ImageId:             b.customImage(g),
 		UserData:            userData,
-		BlockDeviceMappings: g.blockDevices(),
+		BlockDeviceMappings: b.blockDevices(g),
 		TagSpecifications:   b.launchTags(name, g),
 	}
 	if len(g.tags) > 0 {
@@ -120,7 +134,9 @@ func (b *builder) launchTags(name string, g nodeGroup) (specifications ec2.Launc
 	return specifications
 }
 
-func (g nodeGroup) blockDevices() (devices ec2.LaunchTemplateBlockDeviceMappingArray) {
+// blockDevices states every number for a group with Disks. For one that is left out, the provider
+// keeps that of whichever disk had this place in the list.
+func (b *builder) blockDevices(g nodeGroup) (devices ec2.LaunchTemplateBlockDeviceMappingArray) {
 	stated := func(number int) pulumi.IntPtrInput {
 		if number == 0 {
 			return nil
@@ -128,12 +144,24 @@ func (g nodeGroup) blockDevices() (devices ec2.LaunchTemplateBlockDeviceMappingA
 		return pulumi.Int(number)
 	}
 	for _, disk := range g.disks {
+		if len(g.Disks) > 0 {
+			disk.IOPS, disk.ThroughputMiBps = cmp.Or(disk.IOPS, node.BaseIOPS), cmp.Or(disk.ThroughputMiBps, node.BaseThroughput)
+		}
 		volume := ec2.LaunchTemplateBlockDeviceMappingEbsArgs{
 			VolumeType: pulumi.String("gp3"), VolumeSize: stated(disk.GiB), Iops: stated(disk.IOPS), Throughput: stated(disk.ThroughputMiBps),
 			Encrypted: pulumi.String("true"), DeleteOnTermination: pulumi.String("true"),
 		}
 		if disk.SnapshotID != nil {
 			volume.SnapshotId = disk.SnapshotID.ToStringOutput()
+		}
+		if disk.SnapshotID != nil && disk.GiB == 0 {
+			volume.VolumeSize = disk.SnapshotID.ToStringOutput().ApplyT(func(id string) *int {
+				// Restores reports a look-up that fails.
+				if gib, _ := b.site.SnapshotGiB(id); gib > 0 {
+					return &gib
+				}
+				return nil
+			}).(pulumi.IntPtrOutput)
 		}
 		if disk.KMSKeyARN != nil {
 			volume.KmsKeyId = disk.KMSKeyARN.ToStringOutput()

@@ -99,17 +99,27 @@ func checkDataDisk(f *check.Faults, field string, disk Disk, others []Disk) {
 	}
 }
 
+// BaseIOPS and BaseThroughput are what a gp3 volume has unless more is paid for.
+const BaseIOPS, BaseThroughput = 3000, 125
+
 func checkSpeed(f *check.Faults, field string, disk components.Disk) {
-	const baseIOPS, baseThroughput = 3000, 125
-	iops, mostIOPS := cmp.Or(disk.IOPS, baseIOPS), 80000
+	iops, mostIOPS := cmp.Or(disk.IOPS, BaseIOPS), 80000
 	if disk.GiB > 0 {
-		mostIOPS = min(mostIOPS, max(baseIOPS, 500*disk.GiB))
+		mostIOPS = min(mostIOPS, max(BaseIOPS, 500*disk.GiB))
 	}
-	if iops < baseIOPS || iops > mostIOPS {
-		f.Add(field+".IOPS", "is %d; use %d to %d, since gp3 gives up to 500 for each GiB", disk.IOPS, baseIOPS, mostIOPS)
-	} else if throughput, most := cmp.Or(disk.ThroughputMiBps, baseThroughput), min(1000, iops/4); throughput < baseThroughput || throughput > most {
-		f.Add(field+".ThroughputMiBps", "is %d; use %d to %d, since gp3 gives up to a quarter of IOPS", disk.ThroughputMiBps, baseThroughput, most)
+	if iops < BaseIOPS || iops > mostIOPS {
+		f.Add(field+".IOPS", "is %d; use %d to %d, since gp3 gives up to 500 for each GiB", disk.IOPS, BaseIOPS, mostIOPS)
+	} else if throughput, most := cmp.Or(disk.ThroughputMiBps, BaseThroughput), min(1000, iops/4); throughput < BaseThroughput || throughput > most {
+		f.Add(field+".ThroughputMiBps", "is %d; use %d to %d, since gp3 gives up to a quarter of IOPS", disk.ThroughputMiBps, BaseThroughput, most)
 	}
+}
+
+// SnapshotGiB is 0 if the size is not known. Its error is the provider's.
+func (s Site) SnapshotGiB(id string) (int, error) {
+	snapshot, err := vpc.Read[struct {
+		GiB int `pulumi:"volumeSize"`
+	}](s.reader(), "aws:ebs/getSnapshot:getSnapshot", map[string]any{"snapshotIds": []string{id}})
+	return snapshot.GiB, err
 }
 
 // Restores refuses a snapshot that is missing or larger than its disk, with which no instance would launch.
@@ -119,14 +129,12 @@ func (s Site) Restores(field string, disks []Disk) (faults error) {
 		if id == "" {
 			continue
 		}
-		snapshot, err := vpc.Read[struct {
-			GiB int `pulumi:"volumeSize"`
-		}](s.reader(), "aws:ebs/getSnapshot:getSnapshot", map[string]any{"snapshotIds": []string{id}})
+		gib, err := s.SnapshotGiB(id)
 		switch entry := check.Key(field, disk.Device) + ".SnapshotID"; {
 		case vpc.Missing(err) || err != nil && strings.Contains(err.Error(), "returned no results"):
 			faults = errors.Join(faults, s.Faults.Errorf(entry, "is %s, which was not found; check the ID and the region, and that it is shared with this account", id))
-		case disk.GiB > 0 && snapshot.GiB > disk.GiB:
-			faults = errors.Join(faults, s.Faults.Errorf(entry, "is %s, which has %d GiB, but the disk has %d, so no instance would launch; make the disk larger", id, snapshot.GiB, disk.GiB))
+		case disk.GiB > 0 && gib > disk.GiB:
+			faults = errors.Join(faults, s.Faults.Errorf(entry, "is %s, which has %d GiB, but the disk has %d, so no instance would launch; make the disk larger", id, gib, disk.GiB))
 		default:
 			s.reader().Skip("the disks' snapshots", "ec2:DescribeSnapshots", err)
 		}

@@ -73,13 +73,7 @@ func (s Site) WarnOfPods(field string, maxPods int, types []string) {
 		return
 	}
 	for _, name := range types {
-		found, err := vpc.Read[struct {
-			Interfaces int `pulumi:"maximumNetworkInterfaces"`
-			Addresses  int `pulumi:"maximumIpv4AddressesPerInterface"`
-		}](s.reader(), "aws:ec2/getInstanceType:getInstanceType", map[string]any{"instanceType": name})
-		s.reader().Skip("the addresses that the nodes have for MaxPods", "ec2:DescribeInstanceTypes", err)
-		// Each interface keeps an address, and the CNI and kube-proxy need none.
-		if pods := (found.Interfaces-ReservedInterfaces(s.Cluster.PodNetwork))*(found.Addresses-1) + 2; found.Addresses > 0 && maxPods > pods {
+		if pods := s.PodsWithAddresses(name); pods > 0 && maxPods > pods {
 			s.Faults.Warn(s.Parent, "%s is %d, but one %s has addresses for %d pods, and further ones would not start; lower it, or set the cluster's PodNetwork.PrefixDelegation", field, maxPods, name, pods)
 			return
 		}

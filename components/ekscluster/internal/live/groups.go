@@ -2,6 +2,7 @@ package live
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -36,12 +37,50 @@ func PinRefusals(field string, w Group, cluster string, running []Group) []Refus
 	return d.refusals
 }
 
-// made reports whether this component created a running group. Its name is its key and a suffix.
+// keyOf is the key of a group that was made here. Its name is that key, unless the key had to be respelt, and a suffix.
+func (w Wanted) keyOf(g Group) string {
+	if i := slices.IndexFunc(w.Groups, func(entry WantedGroup) bool { return generated(g.Name, naming.Prefix(entry.Key)) }); i >= 0 {
+		return w.Groups[i].Key
+	}
+	return g.Name[:max(strings.LastIndex(g.Name, "-"), 0)]
+}
+
+// named reports whether a name in AWS is that of the component's child with the suffix.
+func (w Wanted) named(name, suffix string) bool {
+	return slices.ContainsFunc(w.Components, func(component string) bool { return generated(name, naming.Prefix(component+suffix)) })
+}
+
+// made reports whether this component created a running group.
 func (w Wanted) made(c *Cluster, g Group) bool {
-	key := g.Name[:max(strings.LastIndex(g.Name, "-"), 0)]
-	return w.owns(c) && (g.Owner == w.Owner || slices.ContainsFunc(w.Components, func(component string) bool {
-		return generated(g.TemplateName, naming.Prefix(component+"-nodes-"+key))
-	}))
+	return w.owns(c) && (g.Owner == w.Owner || w.named(g.TemplateName, "-nodes-"+w.keyOf(g)))
+}
+
+// OnlyMade leaves out the groups that something else has created, whose names may start as an entry's do.
+func (w Wanted) OnlyMade(c *Cluster, running []Group) []Group {
+	return slices.DeleteFunc(slices.Clone(running), func(g Group) bool { return !w.made(c, g) })
+}
+
+// ChoseRole reports whether a group's role was made or given by the arguments, and not put there by a transform.
+func (w Wanted) ChoseRole(g Group) bool {
+	name := path.Base(g.RoleARN)
+	return g.Tags[GivenRoleTag] != "" || w.named(name, "-node-role") || w.named(name, "-nodes-"+w.keyOf(g)+"-role")
+}
+
+// TemplateRefusals refuses a group's present template as the user's own, which would take it out of the program while it is in use.
+func TemplateRefusals(field string, w Group, running []Group) []Refusal {
+	d := &decision{}
+	if slices.ContainsFunc(w.among(running), func(g Group) bool { return g.Owner == "" && g.TemplateID == w.TemplateID }) {
+		d.refuse(field+".LaunchTemplate.ID", "is %s, which was made for the group and would be deleted, so no node could start; "+
+			"give a copy of it, which replaces the group, or remove LaunchTemplate", w.TemplateID)
+	}
+	return d.refusals
+}
+
+// RunsWithout reports whether the group already runs these instance types on this kind of image, and lacks the label.
+func RunsWithout(label string, w Group, running []Group) bool {
+	return slices.ContainsFunc(w.among(running), func(g Group) bool {
+		return g.AMIType == w.AMIType && sameSet(g.InstanceTypes, w.InstanceTypes) && g.Labels[label] == ""
+	})
 }
 
 func groupAdoptions(w Wanted, c *Cluster) []Refusal {
