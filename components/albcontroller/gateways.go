@@ -73,7 +73,7 @@ func (s *settings) resolveGatewayAPI(f *check.Faults, given *GatewayAPI) {
 	case s.RolesOnly:
 		f.Add("GatewayAPI", "is set, but with RolesOnly nothing would put its CRDs before the chart and its class after it; "+
 			"remove RolesOnly, and pass this controller to Argo CD as its Controller")
-	case s.before(3, 5):
+	case s.Release.Source.Before(3, 5):
 		f.Add("GatewayAPI", "is set, but the controller %s was not built for the Gateway API %s; raise Version to one of %q or later", s.Release.Source.Version, GatewayAPIVersion, Versions())
 	case given.ExistingCRDs && source != "":
 		f.Add("GatewayAPI.CRDSource", "is %q, but with ExistingCRDs none is installed; remove one of the two", source)

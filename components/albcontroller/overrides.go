@@ -188,7 +188,7 @@ func (s settings) warnOfValues(f *check.Faults, about pulumi.Resource) {
 // tellIngresses records the values that undo an Ingress's annotations.
 func (s settings) tellIngresses(f *check.Faults) {
 	facts := ledger.Balancing{Version: s.Release.Source.Version, Tags: s.tagKeys(), Off: map[string]string{}, Imposed: map[string]ledger.ChartValue{}}
-	if s.before(3, 5) {
+	if s.Release.Source.Before(3, 5) {
 		// It lacks at least what the oldest that we know lacks.
 		facts.Version = Versions()[0]
 	}

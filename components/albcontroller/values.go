@@ -54,7 +54,7 @@ func (s settings) setValues() {
 	if s.bindingOnly {
 		s.SetAll(bindingOnlyValues())
 		// An earlier controller lacks these gates, and would not start.
-		if !s.before(1, 13) {
+		if !s.Release.Source.Before(1, 13) {
 			s.Set(gatesPath, chart.Values{"ALBGatewayAPI": false, "NLBGatewayAPI": false})
 		}
 		return
@@ -66,7 +66,7 @@ func (s settings) setValues() {
 	if len(s.awsTags) > 0 {
 		s.Set("defaultTags", s.awsTags)
 	}
-	if s.serviceWebhook && !s.before(3, 7) {
+	if s.serviceWebhook && !s.Release.Source.Before(3, 7) {
 		s.Prefer("serviceMutatorWebhookConfig.matchConditions", []any{
 			chart.Values{"name": "load-balancers-only", "expression": "object.spec.type == 'LoadBalancer'"},
 		})

@@ -59,13 +59,6 @@ func (s settings) pinned() bool {
 	return known
 }
 
-// before reports whether the chart is older than a minor release.
-func (s settings) before(major, minor int) bool {
-	own := make([]int, 2)
-	_, err := fmt.Sscanf(s.Release.Source.Version, "%d.%d", &own[0], &own[1])
-	return err == nil && slices.Compare(own, []int{major, minor}) < 0
-}
-
 // resolveVersion finds the policy and the CRDs that go with the chart. The library's own policy is left to [New].
 func (s settings) resolveVersion(f *check.Faults, args Args) {
 	version, from := s.Release.Source.Version, strings.TrimSpace(args.CRDSource)

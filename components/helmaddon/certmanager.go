@@ -102,7 +102,13 @@ func (args CertManagerArgs) resolve(f *check.Faults) *controller.Spec {
 	}
 
 	s.Set("crds", chart.Values{"enabled": true, "keep": true})
-	s.Adoption = controller.Adoption{Free: []string{"crds", "installCRDs"}, Filled: []string{"securityContext.fsGroup"}}
+	s.Adoption = controller.Adoption{
+		Free: []string{"crds.keep"}, Filled: []string{"securityContext.fsGroup"}, Formerly: map[string]string{"crds.enabled": "installCRDs"},
+	}
+	if s.Adopt && c.Release.Source.Before(1, 15) {
+		f.Add("Version", "is %q, whose chart cannot keep its CRDs, so adopting it would delete them with every Certificate; "+
+			"first upgrade the release to v1.15 or later with Helm", c.Release.Source.Version)
+	}
 	s.Request("10m", "64Mi", c.Pods.Resources...)
 	s.AvoidKubeletPort("webhook.securePort")
 	if s.SetImage("imageRegistry", "ImageRegistry", args.ImageRegistry, "quay.io/jetstack") != nil {

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
-	"example.com/ekskit/components/internal/deployer"
 	"example.com/ekskit/components/internal/kube"
 	"example.com/ekskit/components/internal/kube/chart"
 	"example.com/ekskit/components/internal/output"
+	"example.com/ekskit/components/internal/running"
 )
 
 // Adoption tells how a component's values compare with those of a running release. Paths are keys joined by dots,
@@ -25,6 +24,8 @@ type Adoption struct {
 	Arguments map[string]string
 	// Implied maps values to the software's defaults, where the chart leaves those to it.
 	Implied chart.Values
+	// Formerly maps switches to the older ones that did the same.
+	Formerly map[string]string
 	// Fixed maps fields to their values, which must stay as they were adopted.
 	Fixed map[string]string
 }
@@ -79,8 +80,7 @@ func (s *Spec) beginAdoption(roleARN pulumi.StringInput) (err error) {
 		return refusals
 	}, true)
 	upgrade, upgradeErr := f.Hook("ekskit-"+name+"-upgrade", func(step *pulumi.ResourceHookArgs) error {
-		// We ask for this, and an import does not.
-		if step.OldInputs["atomic"].DeepEquals(resource.NewProperty(true)) {
+		if chart.WasAdopted(step) {
 			return nil
 		}
 		return found().refusals
@@ -108,10 +108,8 @@ func (s *Spec) readAndCompare(roleARN pulumi.StringInput) findings {
 	output.Peek[pulumi.URN](ctx.Context(), s.Info.Provider.URN())
 	c := comparison{Spec: s, run: ctx.Context()}
 	err := errors.New("the cluster's kubeconfig is not known")
-	if kubeconfig := check.Peek(c.run, s.Info.Kubeconfig); kubeconfig != "" {
-		c.api, err = deployer.New(kubeconfig, check.Peek(c.run, s.Info.Region))
-	}
-	if err == nil {
+	if world, known := running.Open(s.faults, s.Info); known {
+		c.api = world
 		err = c.compare(check.Peek(c.run, roleARN))
 	}
 	if err != nil && ctx.DryRun() {
@@ -130,16 +128,28 @@ func (s *Spec) onceCompared() pulumi.ResourceOption {
 	return pulumi.DependsOn([]pulumi.Resource{s.adopting.record})
 }
 
-// imported takes a release up in place of installing it, and never uninstalls it.
-func (s *Spec) imported(release chart.Release) pulumi.ResourceOption {
-	if s.adopting == nil {
-		return pulumi.Composite()
+// installRelease takes an adopted release up in place of installing it, and never uninstalls that.
+func (s *Spec) installRelease(name string, release chart.Release, opts ...pulumi.ResourceOption) (pulumi.Resource, error) {
+	var beforeUpdate []*pulumi.ResourceHook
+	var err error
+	if release.Adopted = s.Adopt; s.Adopt {
+		beforeUpdate = s.adopting.firstUpgrade
+		opts = append(opts, s.onceCompared(), pulumi.Import(pulumi.ID(release.Namespace+"/"+release.Name)), pulumi.RetainOnDelete(true))
+	} else if beforeUpdate, err = s.faults.Hook("ekskit-"+name+"-not-adopted", s.refuseIfAdopted, true); err != nil {
+		return nil, err
 	}
-	return pulumi.Composite(s.onceCompared(), pulumi.Import(pulumi.ID(release.Namespace+"/"+release.Name)), pulumi.RetainOnDelete(true),
-		pulumi.ResourceHooks(&pulumi.ResourceHookBinding{BeforeUpdate: s.adopting.firstUpgrade}))
+	return chart.Install(s.faults.Context(), name, release, pulumi.Parent(s.component), s.reserved, pulumi.Composite(opts...),
+		pulumi.ResourceHooks(&pulumi.ResourceHookBinding{BeforeUpdate: beforeUpdate}))
 }
 
-// keepAdopted refuses the removal of Adopt, which would bring the component's defaults and take the role from the pods.
+func (s *Spec) refuseIfAdopted(step *pulumi.ResourceHookArgs) error {
+	if !chart.WasAdopted(step) {
+		return nil
+	}
+	return s.faults.Errorf("Adopt", "is omitted, but the release was adopted, and would get the component's defaults and lose its protection; put it back")
+}
+
+// keepAdopted refuses the removal of the component, which would take the role from the pods that stay.
 // It comes last, so that an adoption that has failed can still be taken out of the program.
 func (s *Spec) keepAdopted(ready []pulumi.Resource) error {
 	if !s.Adopt {

@@ -78,7 +78,7 @@ func (c *comparison) find(wanted chart.Release) (*chart.Running, error) {
 		c.refuse("Adopt", "is set, but Helm has no deployed release %s; %s", id, c.otherReleases(wanted))
 		return nil, nil
 	case running.Info.Status != "deployed":
-		c.refuse("Adopt", "is set, but the release %s is %s; let that end, or run `helm rollback`", id, running.Info.Status)
+		c.refuse("Adopt", "is set, but the release %s is %s, so what runs is not certain; first bring it to deployed with `helm upgrade` or `helm rollback`", id, running.Info.Status)
 		return nil, nil
 	case running.Chart.Metadata.Name != wanted.Source.Name:
 		c.refuse("the chart", "is %q, but the release %s is of the chart %q; name that one, or another release", wanted.Source.Name, id, running.Chart.Metadata.Name)
@@ -137,6 +137,12 @@ func (c *comparison) compareValues(running *chart.Running) {
 	wanted, implied := chart.Settle(c.run, c.Release.Values), chart.Values{}
 	for path, value := range c.Adoption.Implied {
 		implied = chart.With(implied, keys(path), value)
+	}
+	for path, former := range c.Adoption.Formerly {
+		if running.At(keys(former)...) == true {
+			running.Config = chart.With(chart.With(running.Config, keys(former), false), keys(path), true)
+			implied = chart.With(implied, keys(former), false)
+		}
 	}
 	if wanted.HasSecret {
 		c.warn("Pulumi imports the running values as plain text, so the secret ones are in this update's diff and history, and in the state until it has succeeded")
@@ -213,7 +219,14 @@ func (c *comparison) compareAccount(running *chart.Running, roleARN string) erro
 		c.refuse("the service account", "is %s/%s, which has the role %s and would get another; %s", c.Namespace, c.ServiceAccount, has, keep)
 		return nil
 	}
-	if was == c.ServiceAccount || c.given != nil || c.accountChosen {
+	if has != "" || c.given != nil {
+		return nil
+	}
+	if was == c.ServiceAccount {
+		c.warn("the pods get a new role in place of any rights of their nodes, and ignore it while their account has a Pod Identity association; to keep that, pass Identity")
+		return nil
+	}
+	if c.accountChosen {
 		return nil
 	}
 	had, err := c.roleOf(was)

@@ -67,6 +67,9 @@ func TestEachRefusalOfAnAdoptionAndItsNearestAllowedNeighbour(t *testing.T) {
 		"nothing differs":   {},
 		"another name":      {running: helmCluster{name: "old"}, refusal: `no deployed release shop/web; set ReleaseName to "old" and Namespace to "shop"`},
 		"under way":         {running: helmCluster{status: "pending-upgrade"}, refusal: "shop/web is pending-upgrade"},
+		"failed":            {running: helmCluster{status: "failed"}, refusal: "shop/web is failed"},
+		"a former switch":   {running: helmCluster{given: `{"installCRDs": true}`}, wanted: sets("crds.enabled", true)},
+		"neither switch":    {wanted: sets("crds.enabled", true), refusal: `Values["crds"]["enabled"] differs`},
 		"another chart":     {running: helmCluster{chart: "db"}, refusal: `is of the chart "db"`},
 		"another version":   {running: helmCluster{version: "0.9.0"}, refusal: `Version differs from the running release, and adopting it must change no setting; set it to "0.9.0"`},
 		"a lost value":      {running: helmCluster{given: `{"probe": {"path": "/a&b"}}`}, refusal: `Values["probe"]["path"] differs from the running release, and adopting it must change no setting; set it to "/a&b"`},
@@ -100,6 +103,7 @@ func TestEachRefusalOfAnAdoptionAndItsNearestAllowedNeighbour(t *testing.T) {
 			s := Resolve(check.New(nil, "addon", "x"), components.ClusterInfo{}, Args{Adopt: true, Namespace: "shop"}, Chart{Release: release, NoRole: "none"})
 			s.Reserve("remove it", "watch")
 			s.Adoption = Adoption{Free: []string{"keep"}, Filled: []string{"region"}, Arguments: map[string]string{"class": "Class"}, Implied: chart.Values{"waf": true}}
+			s.Adoption.Formerly = map[string]string{"crds.enabled": "installCRDs"}
 			if c.wanted != nil {
 				c.wanted(s)
 			}

@@ -46,7 +46,7 @@ func (s *Spec) createCRDs() (crds []pulumi.Resource, err error) {
 	s.Release.SkipCRDs = s.CRDs.loaded != nil || s.CRDs.Release != nil
 	switch {
 	case s.CRDs.Release != nil:
-		release, err := chart.Install(ctx, name+"-crds", *s.CRDs.Release, pulumi.Parent(s.component), s.reserved, s.imported(*s.CRDs.Release), pulumi.Provider(s.Info.Provider))
+		release, err := s.installRelease(name+"-crds", *s.CRDs.Release, pulumi.Provider(s.Info.Provider))
 		return []pulumi.Resource{release}, err
 	case s.CRDs.InRelease && !s.Adopt: // An adoption fixes the namespace itself.
 		s.Release.CheckedNamespace, err = chart.FixedNamespace(ctx, s.faults, name, s.Namespace, s.component)

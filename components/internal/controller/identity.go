@@ -36,7 +36,7 @@ func (a Args) roleArguments() (fields []string) {
 	for field, set := range map[string]bool{
 		"Policies": len(a.Policies) > 0, "ManagedPolicies": len(a.ManagedPolicies) > 0, "InlinePolicies": len(a.InlinePolicies) > 0,
 		"Identity": a.Identity != nil, "Mechanism": a.Mechanism != "", "ServiceAccount": a.ServiceAccount != "",
-		"Role": a.Role.PermissionsBoundary != nil || a.Role.Path != "", "Tags": len(a.Tags) > 0,
+		"Role": a.Role.PermissionsBoundary != nil || a.Role.Path != "" || a.Role.MaxSessionDuration != 0, "Tags": len(a.Tags) > 0,
 	} {
 		if set {
 			fields = append(fields, field)

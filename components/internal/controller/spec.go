@@ -130,7 +130,7 @@ func Resolve(f *check.Faults, info components.ClusterInfo, args Args, c Chart) *
 		s.Namespace = check.Value(f, "Namespace", args.Namespace, check.DNSLabel)
 	}
 	s.resolveIdentity(args)
-	s.Release.Namespace = s.Namespace
+	s.Release.Namespace, s.Release.ResetValues = s.Namespace, args.Adopt || len(args.ValuesFiles) > 0
 	s.placement = args.Placement(f, info, s.Namespace, s.PodLabels)
 	return s
 }
@@ -235,8 +235,7 @@ func (s *Spec) install(_ pulumi.StringInput, after []pulumi.Resource) ([]pulumi.
 	}
 	name := s.faults.Name() + "-release"
 	release, err := check.Guarded(s.valueFaults.About("values"), name, func(guard pulumi.ResourceOption) (pulumi.Resource, error) {
-		return chart.Install(s.faults.Context(), name, s.Release, pulumi.Parent(s.component), s.reserved, guard, s.imported(s.Release),
-			cluster.Options(s.Info, slices.Concat(after, crds)))
+		return s.installRelease(name, s.Release, guard, cluster.Options(s.Info, slices.Concat(after, crds)))
 	})
 	return append(crds, release), err
 }

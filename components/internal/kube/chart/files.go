@@ -57,6 +57,8 @@ func readValues(file components.ValuesFile) (Values, error) {
 		return nil, fmt.Errorf("is not valid YAML %s; correct it", lineNumber.FindAllString(err.Error(), 1))
 	case err != nil:
 		return nil, fmt.Errorf("is not valid YAML (%s); correct it", strings.Join(strings.Fields(err.Error()), " "))
+	case len(documents) == 0 && file.Secret:
+		return nil, errors.New(`is empty, as a failed decryption leaves it; decrypt it again, or write "{}" for no values`)
 	case len(documents) == 0:
 		return nil, nil
 	case len(documents) > 1:

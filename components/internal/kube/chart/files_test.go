@@ -75,6 +75,7 @@ func TestFilesThatCannotWorkAreRefused(t *testing.T) {
 		"line 1: a key is no text":                               file(t, "a: {{ .Values.b }}"),
 		"line 1: Helm takes no such number":                      file(t, "a: .inf"),
 		"has 2 YAML documents":                                   file(t, "a: 1\n---\nb: 2"),
+		"is empty, as a failed decryption":                       secretFile(t, ""),
 		"holds no map":                                           file(t, "a=1"),
 		"is still encrypted":                                     file(t, "a: ENC[x]\nsops: {mac: x}"),
 	} {

@@ -18,6 +18,8 @@ import (
 const (
 	defaultTimeout = 5 * time.Minute
 	keptRevisions  = 10
+	// adoptedMark is stored, so it must never change.
+	adoptedMark = "Adopted by ekskit"
 )
 
 // Release describes an installed chart.
@@ -32,8 +34,18 @@ type Release struct {
 	Values           Values
 	// SkipCRDs leaves the chart's crds folder to [InstallCRDs].
 	SkipCRDs bool
+	// ResetValues keeps Helm from taking empty values to mean the last ones. It is a choice since it changes the inputs.
+	ResetValues bool
+	// Adopted marks the release's inputs, for [WasAdopted].
+	Adopted bool
 	// Timeout bounds the wait for the workloads. Omitted, it is five minutes.
 	Timeout time.Duration
+}
+
+// WasAdopted reports whether a release that is about to be updated has been upgraded as an adopted one. An import alone does not count.
+func WasAdopted(step *pulumi.ResourceHookArgs) bool {
+	description := step.OldInputs["description"]
+	return description.IsString() && strings.HasPrefix(description.StringValue(), adoptedMark)
 }
 
 // Install registers a release. It is created once its workloads are ready.
@@ -66,6 +78,12 @@ func Install(ctx *pulumi.Context, name string, release Release, opts ...pulumi.R
 		inputs["chart"] = source.Folder() + "/" + source.Name
 	default:
 		inputs["chart"], repository["repo"] = source.Name, source.Repository
+	}
+	if release.ResetValues {
+		inputs["resetValues"] = true
+	}
+	if release.Adopted {
+		inputs["description"] = strings.TrimSpace(adoptedMark + " " + release.Source.Digest)
 	}
 	if release.Username != nil && release.Password != nil {
 		repository["username"], repository["password"] = release.Username, pulumi.ToSecret(release.Password)

@@ -37,9 +37,9 @@ type Running struct {
 	Config Values
 }
 
-// ReadRunning returns the revision that is in force or under way, or nil. An upgrade starts from that one, not from a failed one.
+// ReadRunning returns the last revision, or nil.
 func ReadRunning(ctx context.Context, api API, namespace, name string) (*Running, error) {
-	revisions, err := stored(ctx, api, "/api/v1/namespaces/"+namespace, "name="+name+",status notin (superseded,failed,uninstalled)")
+	revisions, err := stored(ctx, api, "/api/v1/namespaces/"+namespace, "name="+name+",status notin (superseded,uninstalled)")
 	if len(revisions) == 0 {
 		return nil, err
 	}

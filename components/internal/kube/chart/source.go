@@ -38,6 +38,13 @@ func (s Source) Chosen(f *check.Faults, repository, version string) Source {
 	return s
 }
 
+// Before reports whether the chart is older than a minor release.
+func (s Source) Before(major, minor int) bool {
+	own := make([]int, 2)
+	_, err := fmt.Sscanf(strings.TrimPrefix(s.Version, "v"), "%d.%d", &own[0], &own[1])
+	return err == nil && slices.Compare(own, []int{major, minor}) < 0
+}
+
 // Folder is the repository without the chart's own name, with which an OCI address may be given.
 func (s Source) Folder() string {
 	if !strings.HasPrefix(s.Repository, "oci://") {
