@@ -42,11 +42,16 @@ type world struct {
 // newWorld builds the given versions of the load balancer controller, or else the default one.
 func newWorld(t *testing.T, controllerVersions ...string) *world {
 	t.Helper()
+	return newWorldWith(t, sandbox.Options{BuildControllers: true, ControllerVersions: controllerVersions, Charts: *charts})
+}
+
+func newWorldWith(t *testing.T, options sandbox.Options) *world {
+	t.Helper()
 	if testing.Short() {
 		t.Skip("needs the sandbox's tools; run `make e2e`")
 	}
 	t.Parallel()
-	box, err := sandbox.Start(t.Context(), sandbox.Options{BuildControllers: true, ControllerVersions: controllerVersions, Charts: *charts})
+	box, err := sandbox.Start(t.Context(), options)
 	require.NoError(t, err)
 	w := &world{Sandbox: box, t: t}
 	t.Cleanup(func() {
@@ -54,7 +59,7 @@ func newWorld(t *testing.T, controllerVersions ...string) *world {
 			t.Logf("set %s=1 to keep the logs in %s", sandbox.KeepVariable, box.Dir())
 		}
 		assert.Empty(t, box.Refused(), "something tried to leave the sandbox")
-		if *charts != "" {
+		if *charts != "" && options.Charts == *charts {
 			assert.Empty(t, box.StandIns(), "%s lacks these charts", *charts)
 		}
 		assert.NoError(t, box.Close())

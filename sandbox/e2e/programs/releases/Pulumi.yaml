@@ -1,0 +1,2 @@
+name: releases
+runtime: go
