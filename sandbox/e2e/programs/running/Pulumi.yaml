@@ -1,0 +1,2 @@
+name: running
+runtime: go
