@@ -15,7 +15,7 @@ import (
 	"example.com/ekskit/components/internal/running"
 )
 
-const certificateName = "certificate-arn"
+const certificateName, policyName = "certificate-arn", "ssl-policy"
 
 var (
 	// bookkeeping matches the annotations that tools write for themselves, and the class, which is compared as such.
@@ -23,7 +23,7 @@ var (
 
 	// whenOmitted is what the controller takes for an annotation that the component may write and the running Ingress may lack.
 	whenOmitted = map[string]string{
-		"ssl-policy": "ELBSecurityPolicy-2016-08", addressType: "ipv4", "group.order": "0", "manage-backend-security-group-rules": "false",
+		addressType: "ipv4", "group.order": "0", "manage-backend-security-group-rules": "false",
 		"backend-protocol": "HTTP", "backend-protocol-version": "HTTP1", "healthcheck-path": "/", "healthcheck-port": "traffic-port", "success-codes": "200",
 		attributesName: deregistrationDelay + "=300", balancerAttributesName: dropInvalidHeaders + "=false",
 	}
@@ -65,22 +65,24 @@ func (a *adoption) inForce(d *running.Differences, found runningIngress) map[str
 	orElse("scheme", string(Public))
 	if annotations[albPrefix+certificateName] != "" {
 		orElse("listen-ports", `[{"HTTPS":443}]`)
-	} else if balancer != "" {
-		discovered, err := a.certificatesOf(balancer)
+	}
+	if balancer != "" && (annotations[albPrefix+certificateName] == "" || annotations[albPrefix+policyName] == "") {
+		policy, certificates, err := a.listenerOf(balancer)
 		d.Add(err)
-		orElse(certificateName, strings.Join(discovered, ","))
+		orElse(policyName, policy)
+		orElse(certificateName, strings.Join(certificates, ","))
 	}
 	orElse("listen-ports", `[{"HTTP":80}]`)
 	return annotations
 }
 
-// certificatesOf lists those that the controller has found for an Ingress that names none, the default first.
-func (a *adoption) certificatesOf(hostname string) (arns []string, err error) {
+// listenerOf returns the TLS policy and the certificates, the default first, that the controller has chosen.
+func (a *adoption) listenerOf(hostname string) (policy string, arns []string, err error) {
 	var answer struct {
 		LoadBalancers []struct{ DNSName, LoadBalancerArn string }
 		Listeners     []struct {
-			ListenerArn string
-			Port        int
+			ListenerArn, SslPolicy string
+			Port                   int
 		}
 		Certificates []struct {
 			CertificateArn string
@@ -100,11 +102,12 @@ func (a *adoption) certificatesOf(hostname string) (arns []string, err error) {
 	}
 	for _, listener := range answer.Listeners {
 		if listener.Port == 443 {
+			policy = listener.SslPolicy
 			ask("describe-listener-certificates", "--listener-arn", listener.ListenerArn)
 		}
 	}
 	if err != nil {
-		return nil, running.Unreadable(a.faults, "the certificates of "+hostname, err)
+		return "", nil, running.Unreadable(a.faults, "the listener of "+hostname, err)
 	}
 	for _, isDefault := range []bool{true, false} {
 		for _, c := range answer.Certificates {
@@ -113,7 +116,7 @@ func (a *adoption) certificatesOf(hostname string) (arns []string, err error) {
 			}
 		}
 	}
-	return arns, nil
+	return policy, arns, nil
 }
 
 func (a *adoption) compareAnnotations(d *running.Differences, found runningIngress) {
@@ -121,12 +124,17 @@ func (a *adoption) compareAnnotations(d *running.Differences, found runningIngre
 	keys := slices.Concat(slices.Collect(maps.Keys(inForce)), slices.Collect(maps.Keys(a.annotations)))
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		name, now := strings.TrimPrefix(key, albPrefix), inForce[key]
-		if bookkeeping.MatchString(key) || slices.Contains(a.onlyIfNew, key) {
+		if name == policyName && a.TLSPolicy == "" {
+			// Every update confirms the listener against the Ingress's own policy.
+			d.Expect(false, "TLSPolicy", "set it to %q", cmp.Or(now, StrictTLSPolicy))
+			continue
+		}
+		if bookkeeping.MatchString(key) {
 			continue
 		}
 		stated, known := "", true
-		// A certificate that is yet to be issued differs, known or not.
-		if a.annotations[key] != nil && (name != certificateName || a.CertificateARN != nil) {
+		// A running Ingress does not get a new one's defaults. A certificate that is yet to be issued differs, known or not.
+		if a.annotations[key] != nil && !slices.Contains(a.onlyIfNew, key) && (name != certificateName || a.CertificateARN != nil) {
 			stated, known = output.Peek[string](a.faults.Context().Context(), pulumi.ToOutput(a.annotations[key]))
 		}
 		if known && stated != now && (name == key || meaning(name, stated) != meaning(name, now)) {

@@ -28,7 +28,7 @@ func newWritten() *written {
 	return &written{
 		annotations: map[string]string{
 			alb + "scheme": "internet-facing", alb + "target-type": "ip", alb + "certificate-arn": certificate,
-			alb + "listen-ports": `[{"HTTPS": 443}, {"HTTP": 80}]`, alb + "ssl-redirect": "443", alb + "healthcheck-path": "/",
+			alb + "listen-ports": `[{"HTTPS": 443}, {"HTTP": 80}]`, alb + "ssl-redirect": "443", alb + "healthcheck-path": "/", alb + "ssl-policy": httpsingress.DefaultTLSPolicy,
 			"kubectl.kubernetes.io/last-applied-configuration": "{}",
 		},
 		class: "alb", manager: "kubectl-client-side-apply",
@@ -46,11 +46,12 @@ func (w *written) adopt(change func(*args)) (*ekskittest.Stack, error) {
 		"/apis/networking.k8s.io/v1/namespaces/default/ingresses/shop": shop,
 		"/apis/networking.k8s.io/v1/namespaces/default/ingresses":      `{"items":[` + shop + `]}`,
 		"elbv2 describe-load-balancers":                                `{"LoadBalancers":[{"DNSName":"shop.elb"}]}`,
-		"elbv2 describe-listeners":                                     `{"Listeners":[{"Port":443}]}`,
+		"elbv2 describe-listeners":                                     `{"Listeners":[{"Port":443,"SslPolicy":"ELBSecurityPolicy-2016-08"}]}`,
 		"elbv2 describe-listener-certificates":                         `{"Certificates":[{"CertificateArn":"` + certificate + `-found","IsDefault":true}]}`,
 	}
 	return ekskittest.Try(w.options, world.Around(setup{app: func(a *args) {
 		a.Adopt, a.Name, a.CertificateARN, a.DrainTime = true, "shop", pulumi.String(certificate), 5*time.Minute
+		a.TLSPolicy = httpsingress.DefaultTLSPolicy
 		if change != nil {
 			change(a)
 		}
@@ -100,10 +101,17 @@ func TestEachDifferenceFromTheRunningIngressIsRefusedUntilItIsStated(t *testing.
 		`DrainTime .*30 \* time.Second`:   {annotated("target-group-attributes", "deregistration_delay.timeout_seconds=30"), func(a *args) { a.DrainTime = 30 * time.Second }},
 		`HTTPSOnly .*set it`:              {annotated("listen-ports", "", "ssl-redirect", ""), func(a *args) { a.HTTPSOnly = true }},
 		`load-balancer-name"\] .*"front"`: {annotated("load-balancer-name", "front"), func(a *args) { a.Annotations = pulumi.StringMap{alb + "load-balancer-name": pulumi.String("front")} }},
-		`Group .*"shared"`:                {annotated("group.name", "shared"), func(a *args) { a.Group, a.TLSPolicy = "shared", "ELBSecurityPolicy-2016-08" }},
+		`Group .*"shared"`:                {annotated("group.name", "shared"), func(a *args) { a.Group = "shared" }},
+		`TLSPolicy .*2016-08`:             {annotated("ssl-policy", ""), func(a *args) { a.TLSPolicy = "ELBSecurityPolicy-2016-08" }},
 		`Labels\["app"\] .*"shop"`:        {func(w *written) { w.labels = map[string]string{"app": "shop"} }, func(a *args) { a.Labels = map[string]string{"app": "shop"} }},
 		`www.example.com/ to the Service`: {rule("app.", "www."), hosts("www.example.com")},
 		`Service web, PortName http`:      {rule(`"number":80`, `"name":"http"`), func(a *args) { a.Service = httpsingress.Service{Name: pulumi.String("web"), PortName: "http"} }},
+		`attributes"\] .*seconds=120,routing.http.drop_invalid_header_fields.enabled=false`: {
+			annotated("load-balancer-attributes", "idle_timeout.timeout_seconds=120"),
+			func(a *args) {
+				a.Annotations = pulumi.StringMap{alb + "load-balancer-attributes": pulumi.String("idle_timeout.timeout_seconds=120,routing.http.drop_invalid_header_fields.enabled=false")}
+			},
+		},
 		`answers for any host`:            {running: rule("app.example.com", "")},
 		`ssl-redirect='443'`:              {running: annotated("ssl-redirect", "")},
 		`get targetgroupbindings`:         {running: annotated("target-type", "")},
@@ -124,6 +132,7 @@ func TestEachDifferenceFromTheRunningIngressIsRefusedUntilItIsStated(t *testing.
 	}
 	for fault, change := range map[string]func(*args){
 		`has no such Ingress, but has "shop"`: func(a *args) { a.Name = "shops" },
+		`TLSPolicy differs`:                   func(a *args) { a.TLSPolicy = "" },
 		`Name is missing`:                     func(a *args) { a.Name = "" },
 		`set it to "` + certificate:           func(a *args) { a.CertificateARN = nil },
 	} {
