@@ -50,7 +50,7 @@ func TestTakingOverAPlatformUnderTraffic(t *testing.T) {
 	refused("nodes", `InstanceTypes .*\["t3.large"\]`)
 	refused("controller", `replicaCount`, `ServiceWebhook`)
 	refused("dns", `OwnerID .*"legacy"`, `TXTPrefix .*"own."`, `Sources .*\["ingress"\]`, `Interval .*10 \*`)
-	refused("ingress", `CertificateARN .*`+p.facts["Certificate"].(string), `DrainTime .*300 \*`, `HealthCheck.Path .*"/healthz"`, `Labels\["app"\]`)
+	refused("ingress", `CertificateARN .*`+p.facts["Certificate"].(string), `DrainTime .*300 \*`, `HealthCheck.Path .*"/healthz"`, `Labels\["app"\]`, `TLSPolicy .*2016-08`)
 
 	s.set("bare", "none")
 	preview, up := s.preview(), s.up()

@@ -85,7 +85,7 @@ func main() {
 		}
 		if stated("ingress") {
 			shop.CertificateARN, shop.DrainTime, shop.HealthCheck.Path = pulumi.String(known.Certificate), 300*time.Second, "/healthz"
-			shop.Labels = map[string]string{"app": "shop"}
+			shop.Labels, shop.TLSPolicy = map[string]string{"app": "shop"}, "ELBSecurityPolicy-2016-08"
 		}
 		if later {
 			shop.CertificateARN, shop.HealthCheck.Path, shop.OtherHosts = nil, "", []string{"www.example.com"}
