@@ -106,18 +106,26 @@ func (s spec) predecessor(f *check.Faults, component pulumi.Resource, world runn
 		return nil, err
 	}
 	started, err := running.Get(f, world, &deployment{}, "its own Deployment", api+"namespaces/"+s.app.Namespace+"/deployments/"+s.objectName)
-	if err != nil || started && !exists {
+	if err != nil {
 		return nil, err
 	}
 	program, isExternalDNS := old.externalDNS()
 	if !isExternalDNS {
 		var all struct{ Items []deployment }
-		_, _ = running.Get(f, world, &all, "", api+"deployments") // It only improves the remedy.
+		_, _ = running.Get(f, world, &all, "", api+"deployments") // It only improves the messages.
 		var others []string
 		for _, d := range all.Items {
-			if _, is := d.externalDNS(); is {
-				others = append(others, d.Metadata.ID())
+			other, is := d.externalDNS()
+			if !is || d.Metadata.ID() == s.app.Namespace+"/"+s.objectName {
+				continue
 			}
+			others = append(others, d.Metadata.ID())
+			if started && d.Spec.Replicas > 0 && other.settings().owner() == check.Peek(f.Context().Context(), s.OwnerID) {
+				f.Warn(component, "has the owner of the ExternalDNS %s, which still runs; if they share a zone, give that as RunningDeployment", d.Metadata.ID())
+			}
+		}
+		if started && !exists {
+			return nil, nil
 		}
 		return nil, f.Errorf("RunningDeployment", "is %q, and the cluster has no such ExternalDNS%s; correct it, or remove it and Adopt", s.RunningDeployment, check.Instead(s.RunningDeployment, others))
 	}

@@ -100,6 +100,13 @@ func TestTheRunningInstanceIsStoppedWhileItExists(t *testing.T) {
 	later, err := p.adopt(nil)
 	require.NoError(t, err)
 	assert.Empty(t, later.OfType("DeploymentPatch"))
+	assert.Empty(t, later.Warnings)
+
+	p.world["/apis/apps/v1/deployments"] = `{"items":[{"metadata":{"namespace":"dns","name":"older"},
+		"spec":{"replicas":1,"template":{"spec":{"containers":[{"image":"external-dns","args":["--txt-owner-id=legacy"]}]}}}}]}`
+	misspelt, err := p.adopt(nil)
+	require.NoError(t, err)
+	assert.Contains(t, strings.Join(misspelt.Warnings, ""), "dns/older, which still runs")
 }
 
 func TestEachDifferenceFromTheRunningInstanceIsRefusedUntilItIsStated(t *testing.T) {

@@ -120,6 +120,10 @@ func TestAnAccountWithOtherRightsIsNotAdopted(t *testing.T) {
 	_, err := l.adopt(func(*irsarole.Args) {})
 	assert.ErrorContains(t, err, "its pods would get other rights")
 
+	delete(l.world, accountPath)
+	_, err = l.adopt(func(*irsarole.Args) {})
+	assert.ErrorContains(t, err, "is app/web, which does not exist")
+
 	l.world[accountPath] = runningtest.Denied
 	_, err = l.adopt(func(*irsarole.Args) {})
 	assert.ErrorContains(t, err, "could not be read")

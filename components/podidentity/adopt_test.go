@@ -24,6 +24,9 @@ func TestOnlyAnAssociationThatTheStateLacksIsImported(t *testing.T) {
 			"eks list-pod-identity-associations":    `{"associations":[{"associationId":"a-1"}]}`,
 			"eks describe-pod-identity-association": `{"association":{"clusterName":"prod","associationId":"a-1","roleArn":"` + associatedWith + `"}}`,
 		}
+		if associatedWith == "" {
+			world["eks list-pod-identity-associations"] = `{"associations":[]}`
+		}
 		return ekskittest.Try(ekskittest.Options{Previous: previous, Invoke: func(invoke ekskittest.Invoke) (map[string]any, error) {
 			if !strings.HasSuffix(invoke.Token, ":getRole") {
 				return nil, nil
@@ -56,4 +59,6 @@ func TestOnlyAnAssociationThatTheStateLacksIsImported(t *testing.T) {
 
 	_, err := deploy(nil, true, arn+"-other")
 	assert.ErrorContains(t, err, "is associated with "+arn+"-other")
+	_, err = deploy(nil, true, "")
+	assert.ErrorContains(t, err, "is app/jobs, which has no association")
 }

@@ -13,17 +13,21 @@ import (
 	"example.com/ekskit/components/internal/running"
 )
 
-const accountToken = "kubernetes:core/v1:ServiceAccount"
+const (
+	accountToken = "kubernetes:core/v1:ServiceAccount"
+	addLater     = "name an account that has the role now, and add a new one in a later update"
+)
 
 // register creates the ServiceAccount, or for an adopted role patches it, which keeps its tokens, labels and pull secrets.
-// Each form has an alias of the other, so that to set or remove Adopt deletes no account.
+// The patch has an alias, so that to set Adopt deletes no account. The way back has none, and fails at the account that
+// exists: an update of a whole ServiceAccount would drop all that kubectl has put there.
 func (a Account) register(f *check.Faults, adopt bool, role *Role, annotations pulumi.StringMap, opts ...pulumi.ResourceOption) (pulumi.Resource, error) {
 	created, patched := f.Name()+"-account"+a.suffix(), f.Name()+"-adopted-account"+a.suffix()
-	alias := func(name, token string) pulumi.ResourceOption {
-		return pulumi.Aliases([]pulumi.Alias{{Name: pulumi.String(name), Type: pulumi.String(token)}})
+	alias := func(token string) pulumi.ResourceOption {
+		return pulumi.Aliases([]pulumi.Alias{{Name: pulumi.String(created), Type: pulumi.String(token)}})
 	}
 	if !adopt {
-		return kube.ServiceAccount(f.Context(), created, a.Namespace, a.Name, annotations, pulumi.Composite(opts...), alias(patched, accountToken+"Patch"))
+		return kube.ServiceAccount(f.Context(), created, a.Namespace, a.Name, annotations, opts...)
 	}
 	// Helm would delete an account that its chart has made, in the upgrade that leaves it to this component.
 	kept := pulumi.StringMap{"helm.sh/resource-policy": pulumi.String("keep")}
@@ -33,14 +37,18 @@ func (a Account) register(f *check.Faults, adopt bool, role *Role, annotations p
 		"apiVersion": pulumi.String("v1"),
 		"kind":       pulumi.String("ServiceAccount"),
 		"metadata":   pulumi.Map{"namespace": pulumi.String(a.Namespace), "name": pulumi.String(a.Name), "annotations": kept},
-	}, &account, pulumi.Composite(opts...), alias(created, accountToken), alias(created, accountToken+"Patch"), pulumi.DeletedWith(role.Ready[0]))
+	}, &account, pulumi.Composite(opts...), alias(accountToken), alias(accountToken+"Patch"), pulumi.DeletedWith(role.Ready[0]))
 }
 
-// compareAccounts refuses an account whose pods have other credentials now.
+// compareAccounts refuses an account whose pods have other credentials now, and one that does not exist: a trust
+// policy may cover a misspelt name.
 func (a *adoption) compareAccounts(d *running.Differences, roleARN string) {
 	for _, account := range a.plan.Accounts {
 		if a.plan.Mechanism == components.PodIdentity {
-			_, err := a.findAssociation(account, roleARN)
+			found, err := a.findAssociation(account, roleARN)
+			if _, open := running.Open(a.faults, account.Cluster); open && err == nil && found.AssociationID == "" {
+				err = a.faults.Errorf(account.field(), "is %s/%s, which has no association; "+addLater, account.Namespace, account.Name)
+			}
 			d.Add(err)
 		} else if account.create {
 			d.Add(a.annotatedWith(account, roleARN))
@@ -59,6 +67,9 @@ func (a *adoption) annotatedWith(account Account, roleARN string) error {
 	if now := found.Metadata.Annotations[components.RoleARNAnnotation]; exists && now != roleARN {
 		return f.Errorf(account.field(), "is %s, whose annotation %s is %q, so its pods would get other rights; adopt that role, set SkipServiceAccount, "+
 			"or first run `kubectl -n %s annotate --overwrite serviceaccount %s %[2]s=%[6]s`", found.Metadata.ID(), components.RoleARNAnnotation, now, account.Namespace, account.Name, roleARN)
+	}
+	if !exists && err == nil {
+		return f.Errorf(account.field(), "is %s/%s, which does not exist; "+addLater, account.Namespace, account.Name)
 	}
 	return err
 }
