@@ -13,6 +13,7 @@ import (
 	"example.com/ekskit/components"
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/node"
+	"example.com/ekskit/components/internal/vpc"
 )
 
 const (
@@ -43,8 +44,6 @@ func (p *plan) checkPodNetwork(f *check.Faults) {
 	}
 }
 
-var regionOfZone = regexp.MustCompile(`^[a-z-]+\d+`)
-
 // configurePodSubnets has the add-on make the ENIConfigs, which nothing else can do before the first node.
 // They name no security groups, so the pods' interfaces get those of their node.
 func (p *plan) configurePodSubnets(c cniValues) {
@@ -54,7 +53,7 @@ func (p *plan) configurePodSubnets(c cniValues) {
 	}
 	subnets, region := map[string]any{}, ""
 	for zone, id := range set {
-		subnets[zone], region = map[string]any{"id": id}, regionOfZone.FindString(zone)
+		subnets[zone], region = map[string]any{"id": id}, vpc.RegionOf(zone)
 	}
 	c.set("SubnetSet", customNetworks, "true")
 	c.set("SubnetSet", configLabel, zoneLabel)

@@ -15,7 +15,7 @@ import (
 	"example.com/ekskit/components/internal/vpc"
 )
 
-// addedTag marks an endpoint that a network has added to a VPC that something else owns.
+// addedTag marks an endpoint that a network has added to a VPC that something else owns. It has the network's planID.
 const addedTag = "ekskit:added"
 
 // addToExisting makes the ranges, subnets and endpoints that an existing VPC is to gain.
@@ -110,7 +110,7 @@ func (b *builder) ownersEndpoint(vpcID string, service components.Endpoint, zone
 		PrivateDNS bool              `pulumi:"privateDnsEnabled"`
 		Tags       map[string]string `pulumi:"tags"`
 	}](b.reader(), "aws:ec2/getVpcEndpoint:getVpcEndpoint", map[string]any{"vpcId": vpcID, "filters": []any{
-		vpc.Filter("service-name", serviceNames(service, regionPattern.FindString(zone))...), vpc.Filter("vpc-endpoint-state", "available"),
+		vpc.Filter("service-name", serviceNames(service, vpc.RegionOf(zone))...), vpc.Filter("vpc-endpoint-state", "available"),
 	}})
 	if !vpc.Missing(err) {
 		b.reader().Skip("the VPC's endpoints", "ec2:DescribeVpcEndpoints", err)

@@ -36,7 +36,7 @@ func (b *builder) endpoints(services []components.Endpoint, site endpointSite) e
 		suffix := "-endpoint-" + string(service)
 		args, tags := b.endpointArgs(service, site), b.tags(suffix)
 		if b.args.Existing != nil {
-			tags[addedTag] = pulumi.String("true")
+			tags[addedTag] = b.planID()
 		}
 		args.VpcId, args.Tags = b.vpcID, tags
 		// A VPC takes one private DNS name, and a table one route, for each service.
@@ -64,10 +64,14 @@ func (b *builder) endpointSecurityGroup() error {
 	}
 	b.network.EndpointSecurityGroupID = group.ID().ToStringOutput()
 	if b.args.Existing != nil {
-		// Only a look-up tells the ranges, and AWS refuses a new rule that repeats one of the old rule's.
-		return b.admitToEndpoints(name, b.network.CIDRs, pulumi.DeleteBeforeReplace(true))
+		owners := b.network.CIDRs.ApplyT(func(cidrs []string) []string {
+			return slices.DeleteFunc(slices.Clone(cidrs), func(cidr string) bool { return slices.Contains(b.args.secondaryCIDRs(), cidr) })
+		}).(pulumi.StringArrayOutput)
+		// Other ranges would replace the rule, and AWS takes the new one only after the old has gone.
+		err = b.admitToEndpoints(name, owners, output.OnlyIfNew("cidrBlocks"))
+	} else {
+		err = b.admitToEndpoints(name, pulumi.StringArray{pulumi.String(b.args.CIDR)})
 	}
-	err = b.admitToEndpoints(name, pulumi.StringArray{pulumi.String(b.args.CIDR)})
 	for _, cidr := range b.args.secondaryCIDRs() {
 		err = errors.Join(err, b.admitToEndpoints(name+"-"+cidr, pulumi.StringArray{pulumi.String(cidr)}))
 	}

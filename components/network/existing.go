@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +17,7 @@ import (
 )
 
 // adopt fills the network's outputs from a VPC that something else owns, once its subnets have passed inspection.
-func (n *Network) adopt(ctx *pulumi.Context, f *check.Faults, existing *Existing) {
+func (n *Network) adopt(ctx *pulumi.Context, f *check.Faults, existing *Existing, planID pulumi.StringOutput) {
 	vpcID := existing.VpcID.ToStringOutput()
 	inspect := func(field string, ids pulumi.StringArrayOutput, roleTag string) pulumi.StringArrayOutput {
 		return pulumi.All(vpcID, ids).ApplyT(func(values []any) ([]string, error) {
@@ -30,11 +29,11 @@ func (n *Network) adopt(ctx *pulumi.Context, f *check.Faults, existing *Existing
 	publicZones := inspect("Existing.PublicSubnetIDs", public, PublicSubnetTag)
 
 	n.VpcID = vpcID
-	n.PrivateSubnetIDs = pulumi.All(vpcID, n.zones).ApplyT(func(values []any) pulumi.StringArrayOutput {
+	n.PrivateSubnetIDs = pulumi.All(vpcID, n.zones).ApplyT(func(values []any) (pulumi.StringArrayOutput, error) {
 		if zones := values[1].([]string); len(zones) > 0 {
-			n.confirmEndpoints(ctx, f, values[0].(string), zones[0], existing.NewEndpoints)
+			return private, n.confirmEndpoints(ctx, f, values[0].(string), zones[0], existing.NewEndpoints, planID)
 		}
-		return private
+		return private, nil
 	}).(pulumi.StringArrayOutput)
 	n.PublicSubnetIDs = publicZones.ApplyT(func([]string) pulumi.StringArrayOutput { return public }).(pulumi.StringArrayOutput)
 	n.EgressIPs = pulumi.StringArray{}.ToStringArrayOutput()
@@ -102,17 +101,21 @@ func (n *Network) zonesOf(f *check.Faults, field, vpcID string, ids []string, ro
 	return sorted, errors.Join(faults...)
 }
 
-// confirmEndpoints only warns, because a VPC may use endpoints that another one shares with it.
-func (n *Network) confirmEndpoints(ctx *pulumi.Context, f *check.Faults, vpcID, zone string, made []components.Endpoint) {
-	var unseen []components.Endpoint
+// confirmEndpoints only warns of a missing one, because a VPC may use endpoints that another one shares with it.
+// It refuses to count on one that this update would delete.
+func (n *Network) confirmEndpoints(ctx *pulumi.Context, f *check.Faults, vpcID, zone string, made []components.Endpoint, planID pulumi.StringOutput) error {
+	var unseen, dropped []components.Endpoint
 	for _, service := range n.connectivity.Endpoints {
 		if slices.Contains(made, service) {
 			continue
 		}
-		_, err := ec2.LookupVpcEndpoint(ctx, &ec2.LookupVpcEndpointArgs{VpcId: &vpcID, Filters: []ec2.GetVpcEndpointFilter{
-			{Name: "service-name", Values: serviceNames(service, regionPattern.FindString(zone))},
+		found, err := ec2.LookupVpcEndpoint(ctx, &ec2.LookupVpcEndpointArgs{VpcId: &vpcID, Filters: []ec2.GetVpcEndpointFilter{
+			{Name: "service-name", Values: serviceNames(service, vpc.RegionOf(zone))},
 			{Name: "vpc-endpoint-state", Values: []string{"available"}},
 		}}, pulumi.Parent(n))
+		if err == nil && found.Tags[addedTag] != "" && found.Tags[addedTag] == check.Peek(ctx.Context(), planID) {
+			dropped = append(dropped, service)
+		}
 		// S3 often has endpoints of both kinds.
 		if err != nil && !strings.Contains(err.Error(), "multiple") {
 			unseen = append(unseen, service)
@@ -121,10 +124,11 @@ func (n *Network) confirmEndpoints(ctx *pulumi.Context, f *check.Faults, vpcID, 
 	if len(unseen) > 0 {
 		f.Warn(n, "found no endpoint in %s for %q; unless another VPC shares them with it, have its owner add them, or list them in Existing.NewEndpoints", vpcID, unseen)
 	}
+	if len(dropped) > 0 {
+		return f.Errorf("Existing.NewEndpoints", "no longer has %q, which this network made and would delete, although NoNAT or Endpoints counts on them; put them back", dropped)
+	}
+	return nil
 }
-
-// regionPattern finds the region at the start of any zone's name, a Local Zone's included.
-var regionPattern = regexp.MustCompile(`^[a-z-]+\d+`)
 
 func taggedClusters(tags map[string]string) []string {
 	var clusters []string

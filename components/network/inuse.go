@@ -14,7 +14,7 @@ import (
 	"example.com/ekskit/components/internal/vpc"
 )
 
-// planTag marks a subnet whose range does not follow from its zone's letter. It has the network's planID, a space
+// planTag marks a subnet that is not the usual one of its zone. It has the network's planID, a space
 // and the subnet's key, by which a later update finds the subnet even if the program no longer names it.
 const planTag = "ekskit:subnets"
 
@@ -54,6 +54,7 @@ func (b *builder) subnetsStay(vpcID string, zones []string) (refusals error) {
 	plan := b.args.plan()
 	for _, live := range b.liveSubnets(vpcID, plan) {
 		if slices.ContainsFunc(plan, live.is) {
+			refusals = errors.Join(refusals, b.publicNodesStay(live))
 			continue
 		}
 		heir := slices.IndexFunc(plan, func(p plannedSubnet) bool { return p.key == live.key && p.zone == live.Zone })
@@ -74,6 +75,19 @@ func (b *builder) subnetsStay(vpcID string, zones []string) (refusals error) {
 		refusals = errors.Join(refusals, err)
 	}
 	return refusals
+}
+
+// publicNodesStay refuses what would spare the running nodes, and keep every later one from joining.
+func (b *builder) publicNodesStay(live liveSubnet) error {
+	if b.args.PublicNodes || live.key != publicKey || live.Tags[planTag] == "" || !live.ours || !check.OrZero(live.AssignsIPv4) {
+		return nil
+	}
+	instances, err := b.reader().IDs("aws:ec2/getInstances:getInstances", vpc.Filter("subnet-id", live.id))
+	if b.reader().Skip("the instances in the public subnets", "ec2:DescribeInstances", err); len(instances) == 0 {
+		return nil
+	}
+	return b.faults.Errorf("PublicNodes", "is omitted, but %s runs in %s, where new nodes would get no address and never join; "+
+		"put it back, and remove it in an update after the instances have gone", instances[0], live.id)
 }
 
 // liveSubnets reads all that the VPC has only for a plan of the user's own, or for the return from one.
@@ -110,6 +124,9 @@ func (b *builder) liveSubnets(vpcID string, plan []plannedSubnet) (subnets []liv
 
 // usualKey knows a subnet that the network made without a plan, by its range and its role.
 func (b *builder) usualKey(live liveSubnet) string {
+	if b.args.Existing != nil || netip.MustParsePrefix(b.args.CIDR).Bits() > smallestVPC {
+		return ""
+	}
 	for key, roleTag := range roleTags {
 		if live.Tags[roleTag] != "" && slices.Contains(b.args.Zones, live.Zone) && live.cidr == b.args.usualRange(key, live.Zone) {
 			return key

@@ -101,7 +101,7 @@ func (b *builder) natGateway(suffix, key string, subnet pulumi.StringOutput, ser
 	var allocation pulumi.IDOutput
 	if given, own := b.args.NATElasticIPs[key]; own {
 		allocation = given.ToStringOutput().ApplyT(func(id string) (pulumi.ID, error) {
-			return pulumi.ID(id), b.isFree(check.Key(addressesField, key), id, suffix, serves)
+			return pulumi.ID(id), b.isFree(key, id, suffix, serves)
 		}).(pulumi.IDOutput)
 		// It is read under the name of the address that would be made. If it is that one, the engine lets go of it, and releases nothing.
 		address, err = ec2.GetEip(b.ctx, b.name+suffix, allocation, nil, b.parent())
@@ -132,7 +132,8 @@ func (b *builder) natGateway(suffix, key string, subnet pulumi.StringOutput, ser
 }
 
 // isFree refuses an address that anything but its gateway holds. AWS would do so only after the old gateway had gone.
-func (b *builder) isFree(field, id, suffix string, zones []string) error {
+func (b *builder) isFree(key, id, suffix string, zones []string) error {
+	field := check.Key(addressesField, key)
 	const what, actions = "the NAT gateways' addresses", "ec2:DescribeAddresses, ec2:DescribeAddressesAttribute and ec2:DescribeNatGateways"
 	address, err := vpc.Read[struct {
 		Interface string `pulumi:"networkInterfaceId"`
@@ -166,7 +167,11 @@ func (b *builder) isFree(field, id, suffix string, zones []string) error {
 		}
 		if name != named(suffix) && strings.HasPrefix(name, named("-nat")) {
 			return b.faults.Errorf(field, "is %s, which the gateway %s holds, and a change of NAT makes the new gateways before the old go; "+
-				"give another address for this update, and this one again in the next", id, name)
+				"give another address for this update, and this one again in the next. "+
+				"If the network allocated it, first deploy it here with NAT unchanged, or it is released", id, name)
+		}
+		if zone != key {
+			return b.faults.Errorf(field, "is %s, whose gateway is in %s and would be replaced; put it under that key", id, zone)
 		}
 		return nil
 	}

@@ -114,7 +114,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 			return nil, err
 		}
 		network.ready, build = options.DependsOn, b.addToExisting
-		network.adopt(ctx, f, resolved.Existing)
+		network.adopt(ctx, f, resolved.Existing, b.planID())
 	}
 	if err := build(); err != nil {
 		return nil, err

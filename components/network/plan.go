@@ -10,6 +10,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/vpc"
 )
 
 // ZoneRanges are those of one zone's subnets, each from /16 to /27 and inside one of the VPC's ranges.
@@ -40,7 +41,7 @@ type plannedSubnet struct {
 	cidr      netip.Prefix
 	// field is the argument that its range comes from.
 	field string
-	// usual says that it is a private or public subnet with the range that its zone's letter gives.
+	// usual says that it is a private or public subnet as the network makes it without Subnets and PublicNodes.
 	usual bool
 }
 
@@ -72,7 +73,7 @@ func byZone[V any](f *check.Faults, field string, given map[string]V, zones []st
 			f.Add(field, "repeats the zone %q; keep one entry", zone)
 		case len(zones) > 0 && !slices.Contains(zones, zone):
 			f.Add(field, "has the key %q, which is not in Zones; use one of %q", key, zones)
-		case len(zones) == 0 && regionPattern.FindString(zone) == "":
+		case len(zones) == 0 && vpc.RegionOf(zone) == "":
 			f.Add(field, `has the key %q; use the name of a zone, such as "eu-west-1a"`, key)
 		default:
 			entries[zone] = given[key]
@@ -166,7 +167,7 @@ func (args Args) planned(key, zone string) plannedSubnet {
 	case inSet:
 		subnet.cidr, subnet.field = eighth(netip.MustParsePrefix(set.SecondaryCIDRs[0]), uint32(slotOf(zone))), check.Key("SubnetSets", key)
 	case len(args.Subnets) == 0:
-		subnet.cidr, subnet.usual = args.usualRange(key, zone), true
+		subnet.cidr, subnet.usual = args.usualRange(key, zone), key == privateKey || !args.PublicNodes
 	case key == privateKey:
 		subnet.cidr, subnet.field = netip.MustParsePrefix(own.Private), field+".Private"
 	default:

@@ -78,7 +78,14 @@ func (a account) answer(invoke ekskittest.Invoke) (map[string]any, error) {
 			}
 		}
 		return nil, errors.New("no matching EC2 NAT Gateway found")
+	case "getInstances":
+		return map[string]any{"ids": map[bool][]any{false: {"i-1"}}[a.idle]}, nil
 	case "getVpcEndpoint":
+		for _, endpoint := range a.resources("VpcEndpoint") {
+			if endpoint.Text("serviceName") == filtered {
+				return endpoint.Outputs, nil
+			}
+		}
 		if strings.HasSuffix(filtered, ".kms") {
 			return map[string]any{"id": "vpce-theirs", "privateDnsEnabled": true}, nil
 		}
@@ -204,6 +211,8 @@ func TestASubnetInUseIsNotReplaced(t *testing.T) {
 		{withPods, network.Args{}, `no longer makes "pods"`, ""},
 		{withPods, network.Args{SubnetSets: sets{"pod": podSet}}, `no longer makes "pods"`, "let it go in an earlier update"},
 		{withPods, network.Args{SubnetSets: sets{"pods": {SecondaryCIDRs: []string{"100.65.0.0/16"}}}}, "state 100.64.32.0/19", ""},
+		{network.Args{PublicNodes: true}, network.Args{}, "PublicNodes is omitted, but i-1 runs", ""},
+		{network.Args{}, network.Args{PublicNodes: true}, "", ""},
 		{theirs, network.Args{Existing: theirVPC()}, `no longer makes "pods"`, ""},
 	} {
 		for idle, want := range map[bool]string{false: c.inUse, true: c.idle} {
@@ -228,13 +237,14 @@ func TestOwnAddressesAreOnlyRead(t *testing.T) {
 
 	for want, next := range map[string]network.Args{
 		"NATElasticIPs is omitted but":      {},
+		"whose gateway is in eu-west-1c":    {NATElasticIPs: addresses(zoneB, "eipalloc-1")},
 		"which the gateway net-nat holds":   {NAT: network.NATPerZone, NATElasticIPs: addresses(zoneB, "eipalloc-2", zoneC, "eipalloc-1")},
 		"eipalloc-1, which eni-1 holds; gi": {NAT: network.NATPerZone, NATElasticIPs: addresses(zoneB, "eipalloc-1", zoneC, "eipalloc-2")},
 	} {
 		_, err := account{deployed: stack}.try(next)
 		assert.ErrorContains(t, err, want)
 	}
-	for _, next := range []network.Args{kept, {NAT: network.NoNAT}, {NATElasticIPs: addresses(zoneB, "eipalloc-1")}} {
+	for _, next := range []network.Args{kept, {NAT: network.NoNAT}} {
 		_, err := account{deployed: stack}.try(next)
 		assert.NoError(t, err)
 	}
@@ -252,5 +262,18 @@ func TestAnExistingVPCGainsARangeAndEndpoints(t *testing.T) {
 	sts := stack.Get(t, "VpcEndpoint", "net-endpoint-sts")
 	assert.Equal(t, []string{"com.amazonaws.eu-west-1.sts", "vpc-1", "shop"}, []string{sts.Text("serviceName"), sts.Text("vpcId"), sts.Text("tags.team")})
 	assert.Equal(t, []string{"subnet-b", "subnet-c"}, sts.Texts("subnetIds"))
-	assert.Equal(t, []string{"10.0.0.0/16", "100.64.0.0/16"}, stack.Get(t, "SecurityGroupRule", "net-endpoints").Texts("cidrBlocks"))
+	assert.Equal(t, []string{"10.0.0.0/16"}, stack.Get(t, "SecurityGroupRule", "net-endpoints").Texts("cidrBlocks"))
+	assert.Equal(t, []string{"100.64.0.0/16"}, stack.Get(t, "SecurityGroupRule", "net-endpoints-100.64.0.0/16").Texts("cidrBlocks"))
+}
+
+func TestAnAddedEndpointStaysWhileItIsCountedOn(t *testing.T) {
+	after := account{deployed: deployed(t, network.Args{Existing: theirVPC("sts")})}
+	for _, args := range []network.Args{{Existing: theirVPC(), NAT: network.NoNAT}, {Existing: theirVPC(), Endpoints: []components.Endpoint{"sts"}}} {
+		_, err := after.try(args)
+		assert.ErrorContains(t, err, `Existing.NewEndpoints no longer has ["sts"]`)
+	}
+	for _, args := range []network.Args{{Existing: theirVPC("sts")}, {Existing: theirVPC()}} {
+		_, err := after.try(args)
+		assert.NoError(t, err)
+	}
 }

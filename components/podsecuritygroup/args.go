@@ -75,7 +75,7 @@ func (args Args) checkCompute(f *check.Faults, info components.ClusterInfo) {
 	namespace, literal := output.Literal(args.Namespace)
 	onFargate := cluster.MayUseFargate(info, namespace) || !literal && len(info.Compute.Fargate) > 0
 	switch {
-	case facts.NoPodGroups:
+	case facts.NoPodGroups && !info.PodNetwork.SecurityGroups:
 		f.Add("Cluster", "gives no pod security groups of its own; set its PodNetwork.SecurityGroups")
 	case facts.NoTrunks && !onFargate && ledger.Of(f, info).Follow(ledger.Nodes) == nil:
 		f.Add("Cluster", "has no node group whose type can give pods security groups, as the t families and those older than Nitro cannot; "+

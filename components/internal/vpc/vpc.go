@@ -106,6 +106,11 @@ var (
 	edgeZone = regexp.MustCompile(`\d-`)
 )
 
+var regionPattern = regexp.MustCompile(`^[a-z-]+\d+`)
+
+// RegionOf finds the region at the start of any zone's name, a Local Zone's included.
+func RegionOf(zone string) string { return regionPattern.FindString(zone) }
+
 // Unfit says why EKS puts no control plane in a subnet, or is empty.
 func (s Subnet) Unfit() string {
 	switch {
