@@ -1,0 +1,2 @@
+name: ranges
+runtime: go
