@@ -20,6 +20,7 @@ func (a EBSCSIArgs) builtIn(f *check.Faults, cluster components.ClusterInfo) pla
 	refuse("Version or Configuration", a.Version != "" || len(a.Configuration) > 0)
 	refuse("TakeOver", a.TakeOver)
 	refuse("RolesOnly, ChartRepository or Values", a.RolesOnly || a.ChartRepository != "" || len(a.Values) > 0)
+	refuse("ValuesFiles", len(a.ValuesFiles) > 0)
 	refuse("NodeSelector, Tolerations or Resources", len(a.NodeSelector) > 0 || a.Tolerations != nil || a.Resources != components.Resources{})
 	refuse("SkipStorageClass", a.SkipStorageClass)
 

@@ -65,6 +65,8 @@ type EBSCSIArgs struct {
 	ChartRepository string
 	// Values merge with the component's values for that chart. One that would break the wiring is refused. Omitted, you set none.
 	Values pulumi.Map
+	// ValuesFiles are merged in order, as `helm --values` merges them, below Values and under the same checks. Omitted, there are none.
+	ValuesFiles []components.ValuesFile
 }
 
 var ebsChart = chart.Source{Repository: "https://kubernetes-sigs.github.io/aws-ebs-csi-driver", Name: "aws-ebs-csi-driver", Version: "2.64.0"}
@@ -92,19 +94,25 @@ func NewEBSCSI(ctx *pulumi.Context, name string, args *EBSCSIArgs, opts ...pulum
 	if a.Resources.MemoryLimit == "" && check.QuantityExceeds("memory", a.Resources.Memory, ebsMemoryLimit) {
 		f.Add("Resources.Memory", "is %s, above the driver's own limit of %s; set Resources.MemoryLimit too", a.Resources.Memory, ebsMemoryLimit)
 	}
+	key := a.key(f, cluster)
+	class := a.class(f, cluster, key)
 	driver := readyMade{
 		Args: Args{
 			Cluster: a.Cluster, Version: a.Version, Configuration: a.Configuration, TakeOver: a.TakeOver, Mechanism: a.Mechanism, Role: a.Role, Tags: a.Tags,
 			Policies: a.Policies, ManagedPolicies: a.ManagedPolicies, InlinePolicies: a.InlinePolicies,
 		},
-		shared:          controller.Args{RolesOnly: a.RolesOnly, Values: a.Values, NodeSelector: a.NodeSelector, Tolerations: a.Tolerations, Resources: a.Resources},
+		shared:          controller.Args{RolesOnly: a.RolesOnly, Values: a.Values, ValuesFiles: a.ValuesFiles, NodeSelector: a.NodeSelector, Tolerations: a.Tolerations, Resources: a.Resources},
 		chartRepository: a.ChartRepository,
 		source:          ebsChart, block: "controller",
 		images:      ebsImages,
+		class:       class,
 		awsPolicies: knownRoles[ebsChart.Name].awsPolicies,
 		setValues: func(s *controller.Spec) {
 			s.Set("controller", chart.Values{"region": cluster.Region, "k8sTagClusterId": cluster.Name})
 			s.Reserve(controller.FromCluster, "controller.region", "controller.k8sTagClusterId")
+			if class != nil && class.Default {
+				s.Reserve("it "+secondDefault, "defaultStorageClass")
+			}
 			// The tester's cluster role would be applied by any installer that does not skip Helm's tests.
 			s.Set("helmTester.enabled", false)
 			// The driver's own container on a node must stay privileged, to mount.
@@ -113,13 +121,11 @@ func NewEBSCSI(ctx *pulumi.Context, name string, args *EBSCSIArgs, opts ...pulum
 		},
 	}
 
-	key := a.key(f, cluster)
 	if key != nil && cluster.Provider != nil {
 		driver.policy = policy.Bind(f, "KMSKey", cluster, policies.EBSEncryption(key))
 	}
-	if driver.class = a.class(f, cluster, key); driver.class != nil && driver.class.Default {
-		refuseSecondDefault(f, "Configuration", a.Configuration)
-		refuseSecondDefault(f, "Values", a.Values)
+	if _, isSet := a.Configuration["defaultStorageClass"]; isSet && class != nil && class.Default {
+		f.Add(check.Key("Configuration", "defaultStorageClass"), secondDefault)
 	}
 	return driver.create(ctx, f, cluster, opts)
 }
@@ -132,11 +138,7 @@ func (a EBSCSIArgs) key(f *check.Faults, cluster components.ClusterInfo) pulumi.
 	return keyARNFor(f, key, cluster)
 }
 
-func refuseSecondDefault[V any](f *check.Faults, field string, settings map[string]V) {
-	if _, isSet := settings["defaultStorageClass"]; isSet {
-		f.Add(check.Key(field, "defaultStorageClass"), "is for a default class of the driver's own, beside the component's; remove it, or set NotDefault or SkipStorageClass")
-	}
-}
+const secondDefault = "is for a default class of the driver's own, beside the component's; remove it, or set NotDefault or SkipStorageClass"
 
 func (a EBSCSIArgs) class(f *check.Faults, cluster components.ClusterInfo, key pulumi.StringInput) *storage.Class {
 	if a.SkipStorageClass {

@@ -50,10 +50,11 @@ type EFSCSIArgs struct {
 	// Resources are their requests and limits. Omitted, the add-on's own apply, or with RolesOnly requests of 10m of CPU and 64Mi.
 	Resources components.Resources
 
-	// RolesOnly, ChartRepository and Values are as in [EBSCSIArgs].
+	// RolesOnly, ChartRepository, Values and ValuesFiles are as in [EBSCSIArgs].
 	RolesOnly       bool
 	ChartRepository string
 	Values          pulumi.Map
+	ValuesFiles     []components.ValuesFile
 }
 
 var efsChart = chart.Source{Repository: "https://kubernetes-sigs.github.io/aws-efs-csi-driver", Name: string(storage.EFSDriver), Version: "4.4.1"}
@@ -74,7 +75,7 @@ func NewEFSCSI(ctx *pulumi.Context, name string, args *EFSCSIArgs, opts ...pulum
 			Cluster: a.Cluster, Version: a.Version, Configuration: a.Configuration, TakeOver: a.TakeOver, Mechanism: a.Mechanism, Role: a.Role, Tags: a.Tags,
 			Policies: a.Policies, ManagedPolicies: a.ManagedPolicies, InlinePolicies: a.InlinePolicies,
 		},
-		shared:          controller.Args{RolesOnly: a.RolesOnly, Values: a.Values, NodeSelector: a.NodeSelector, Tolerations: a.Tolerations, Resources: a.Resources},
+		shared:          controller.Args{RolesOnly: a.RolesOnly, Values: a.Values, ValuesFiles: a.ValuesFiles, NodeSelector: a.NodeSelector, Tolerations: a.Tolerations, Resources: a.Resources},
 		chartRepository: a.ChartRepository,
 		source:          efsChart, block: "controller",
 		images: efsImages,

@@ -28,10 +28,11 @@ type MetricsServerArgs struct {
 	// Resources are their requests and limits. Omitted, they request 100m of CPU and 200Mi.
 	Resources components.Resources
 
-	// RolesOnly, ChartRepository and Values are as in [EBSCSIArgs].
+	// RolesOnly, ChartRepository, Values and ValuesFiles are as in [EBSCSIArgs].
 	RolesOnly       bool
 	ChartRepository string
 	Values          pulumi.Map
+	ValuesFiles     []components.ValuesFile
 }
 
 var metricsChart = chart.Source{Repository: "https://kubernetes-sigs.github.io/metrics-server", Name: "metrics-server", Version: "3.13.1"}
@@ -47,7 +48,7 @@ func NewMetricsServer(ctx *pulumi.Context, name string, args *MetricsServerArgs,
 	cluster := cluster.Of(f, "Cluster", a.Cluster)
 	server := readyMade{
 		Args:            Args{Cluster: a.Cluster, Version: a.Version, Configuration: a.Configuration, TakeOver: a.TakeOver, Tags: a.Tags},
-		shared:          controller.Args{RolesOnly: a.RolesOnly, Values: a.Values, NodeSelector: a.NodeSelector, Tolerations: a.Tolerations, Resources: a.Resources},
+		shared:          controller.Args{RolesOnly: a.RolesOnly, Values: a.Values, ValuesFiles: a.ValuesFiles, NodeSelector: a.NodeSelector, Tolerations: a.Tolerations, Resources: a.Resources},
 		chartRepository: a.ChartRepository,
 		source:          metricsChart,
 		images:          metricsImages,

@@ -16,7 +16,7 @@ import (
 type readyMade struct {
 	// Args lacks Name, Namespace and ServiceAccounts.
 	Args
-	// shared has only RolesOnly, Values, NodeSelector, Tolerations and Resources.
+	// shared has only RolesOnly, Values, ValuesFiles, NodeSelector, Tolerations and Resources.
 	shared          controller.Args
 	chartRepository string
 
@@ -38,6 +38,9 @@ func (r readyMade) create(ctx *pulumi.Context, f *check.Faults, info components.
 	}
 	if len(r.shared.Values) > 0 {
 		f.Add("Values", "are for the chart, which only RolesOnly uses; put the add-on's settings in Configuration")
+	}
+	if len(r.shared.ValuesFiles) > 0 {
+		f.Add("ValuesFiles", "are for the chart, which only RolesOnly uses; put the add-on's settings in Configuration")
 	}
 	if r.chartRepository != "" {
 		f.Add("ChartRepository", "is set, but only RolesOnly uses a chart; remove it")

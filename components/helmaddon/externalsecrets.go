@@ -66,6 +66,14 @@ type ExternalSecretsArgs struct {
 	ImageRepository pulumi.StringInput
 	// Values are chart values, which merge with the component's. One that would break the wiring is refused. Omitted, you set none.
 	Values pulumi.Map
+	// ValuesFiles are merged in order, as `helm --values` merges them, below Values and under the same checks. Omitted, there are none.
+	ValuesFiles []components.ValuesFile
+
+	// Adopt takes over the running release, and stays set. The preview refuses whatever that would change, and the
+	// release is never uninstalled. Omitted, the chart is installed anew.
+	Adopt bool
+	// ReleaseName names the release that Adopt takes over. Omitted, it is "external-secrets".
+	ReleaseName string
 }
 
 // NewExternalSecrets installs the operator with its CRDs. secretstore.New makes a team's store; create other
@@ -100,6 +108,7 @@ func (args ExternalSecretsArgs) resolve(f *check.Faults) *controller.Spec {
 		Cluster: args.Cluster, RolesOnly: args.RolesOnly, Namespace: args.Namespace, Identity: args.Identity, Mechanism: args.Mechanism, Role: args.Role, Tags: args.Tags,
 		Policies: policy.Definitions(args.Policies), ManagedPolicies: args.ManagedPolicies, InlinePolicies: args.InlinePolicies,
 		NodeSelector: args.NodeSelector, Tolerations: args.Tolerations, Resources: args.Resources, Values: args.Values,
+		ValuesFiles: args.ValuesFiles, Adopt: args.Adopt, ReleaseName: args.ReleaseName,
 	}, c)
 	if reads {
 		s.Policy = policy.Bind(f, "", info, policies.ExternalSecrets(policies.ExternalSecretsArgs{
@@ -114,6 +123,7 @@ func (args ExternalSecretsArgs) resolve(f *check.Faults) *controller.Spec {
 	const keep = "helm.sh/resource-policy"
 	s.Set("crds.annotations", chart.Values{keep: "keep"})
 	s.ReserveKeys(managesCRDs, "crds", "annotations", keep)
+	s.Adoption = controller.Adoption{Filled: []string{"crds.annotations"}, Implied: chart.Values{"installCRDs": true}}
 	s.Request("10m", "64Mi", c.Pods.Resources...)
 	s.AvoidKubeletPort("webhook.port")
 	s.SetImage("global.repository", "ImageRepository", args.ImageRepository, "ghcr.io/external-secrets/external-secrets")
