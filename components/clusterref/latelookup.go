@@ -54,7 +54,11 @@ func (l *lateLookup) pending() bool {
 	run := l.ctx.Context()
 	return l.ctx.DryRun() && slices.ContainsFunc(slices.Concat(output.Sources(run, l.clusterName), l.given.Ready), func(resource pulumi.Resource) bool {
 		custom, hasID := resource.(pulumi.CustomResource)
-		return !hasID || check.Peek(run, custom.ID()) == ""
+		if !hasID {
+			return true
+		}
+		id, _ := output.Peek[pulumi.ID](run, custom.ID())
+		return id == ""
 	})
 }
 
