@@ -140,6 +140,8 @@ type lookup struct {
 	name   string
 	// cluster stays empty in a preview that does not know the AWS provider's configuration yet.
 	cluster description
+	// unread says that find has failed for want of an answer, and not for what AWS said.
+	unread bool
 }
 
 // description is the part of getCluster's result that is used.
@@ -200,6 +202,7 @@ func (l *lookup) fact(text string) pulumi.StringOutput {
 func (l *lookup) find() (session, error) {
 	provider, err := l.session()
 	if err != nil {
+		l.unread = cluster.DefaultProviderFault(l.ctx, l.parent) == ""
 		return provider, l.faults.Errorf("the AWS provider", "could not tell its account and region; check its credentials, or pass one with pulumi.Provider: %w", err)
 	}
 	if !provider.known() {
@@ -219,6 +222,7 @@ func (l *lookup) findCluster(provider session) error {
 			Names []string `pulumi:"names"`
 		}
 		if l.call("aws:eks/getClusters:getClusters", map[string]any{}, &others) != nil || slices.Contains(others.Names, name) {
+			l.unread = !noSuchResource(err)
 			return l.faults.Errorf("Name", "is %q, which could not be read in %s; check the name, and that eks:DescribeCluster is allowed: %w", l.Name, provider, err)
 		}
 		return l.faults.Errorf("Name", "is %q, and the region %s of account %s has no such cluster%s; correct Name, %s",
@@ -257,10 +261,14 @@ func (l *lookup) agent() cluster.AgentState {
 		return cluster.AgentUnknown
 	}
 	err := l.call("aws:eks/getAddon:getAddon", map[string]any{"clusterName": l.cluster.Name, "addonName": "eks-pod-identity-agent"}, &struct{}{})
-	if mentions(err, "couldn't find resource", "ResourceNotFoundException") {
+	if noSuchResource(err) {
 		return cluster.AgentAbsent
 	}
 	return cluster.AgentUnknown
+}
+
+func noSuchResource(err error) bool {
+	return mentions(err, "couldn't find resource", "ResourceNotFoundException")
 }
 
 // mentions tells "not found" from "not allowed". A provider's errors reach the program only as text.

@@ -123,6 +123,8 @@ func (l *lateLookup) ifAsStated(stated foreign.Stated, endpoint pulumi.StringOut
 	return output.Tied(l.ctx, endpoint).ApplyT(func(endpoint string) (string, error) {
 		found, err := l.described()
 		switch d := found.cluster; {
+		case err != nil && !found.unread:
+			return "", err
 		case err != nil:
 			// A fact that was left to the look-up fails by itself.
 			l.faults.Warn(l.parent, "the cluster could not be read, so the arguments went unchecked: %v", err)
@@ -130,7 +132,12 @@ func (l *lateLookup) ifAsStated(stated foreign.Stated, endpoint pulumi.StringOut
 		case !strings.EqualFold(d.Endpoint, endpoint):
 			return "", l.faults.Errorf("Endpoint", "is %q, but the cluster %q has %s; take Name and Endpoint from one cluster, and pass its AWS provider with pulumi.Provider", endpoint, d.Name, d.Endpoint)
 		default:
-			return endpoint, stated.Match(l.faults, first(d.Networks).Family, first(d.AutoMode).Enabled)
+			auto := first(d.AutoMode).Enabled
+			if auto != stated.Compute.AutoMode && l.mayChange() {
+				l.faults.Warn(l.parent, "Compute.AutoMode is %t but the cluster's is %t; unless this update changes the cluster's, `up` will refuse it", !auto, auto)
+				auto = !auto
+			}
+			return endpoint, stated.Match(l.faults, first(d.Networks).Family, auto)
 		}
 		return endpoint, nil
 	}).(pulumi.StringOutput)

@@ -73,6 +73,10 @@ func TestAClusterFromOutputsIsUnknownUntilItExists(t *testing.T) {
 
 	_, err := ekskittest.Try(ekskittest.Options{Preview: true, Previous: up, Outputs: withAuthority}, madeHere(func(args *clusterref.OutputsArgs, _ *plainCluster) { args.Name = pulumi.String("plane") }))
 	assert.ErrorContains(t, err, `has no such cluster, but has "plain"`)
+
+	// The update may be the one that turns it on.
+	auto := ekskittest.Run(t, ekskittest.Options{Preview: true, Previous: up, Outputs: withAuthority}, madeHere(func(args *clusterref.OutputsArgs, _ *plainCluster) { args.Compute.AutoMode = true }))
+	assert.Contains(t, strings.Join(auto.Warnings, "\n"), "unless this update changes the cluster's")
 }
 
 func TestANameAloneFindsWhatByNameDoes(t *testing.T) {
@@ -114,10 +118,17 @@ func TestGivenFactsOutlastADeniedLookUp(t *testing.T) {
 	_, err := ekskittest.Try(denied, madeHere(asItIs))
 	assert.ErrorContains(t, err, "eks:DescribeCluster")
 
-	stack := ekskittest.Run(t, denied, madeHere(func(args *clusterref.OutputsArgs, plane *plainCluster) {
+	giveAll := func(args *clusterref.OutputsArgs, plane *plainCluster) {
 		args.ARN, args.Endpoint, args.CertificateAuthority, args.Version = plane.ARN, plane.Endpoint, pulumi.String("Y2E="), pulumi.String("1.35")
 		args.VpcID, args.NodeSecurityGroupID = pulumi.String("vpc-0123456789abcdef0"), pulumi.String("sg-0123456789abcdef0")
+	}
+	_, err = ekskittest.Try(ekskittest.Options{}, madeHere(func(args *clusterref.OutputsArgs, plane *plainCluster) {
+		giveAll(args, plane)
+		args.ARN = pulumi.String("arn:aws:eks:us-east-1:123456789012:cluster/plain")
 	}))
+	assert.ErrorContains(t, err, "but the AWS provider is in account")
+
+	stack := ekskittest.Run(t, denied, madeHere(giveAll))
 	require.Len(t, stack.Warnings, 1)
 	assert.Contains(t, stack.Warnings[0], "went unchecked")
 	assert.Len(t, stack.OfType("ServiceAccount"), 1)
@@ -128,6 +139,7 @@ func TestOutputsThatMisdescribeTheClusterReachNoObject(t *testing.T) {
 	for want, edit := range map[string]func(*args){
 		"Name is missing":                    func(a *args) { a.Name = nil },
 		"Ready[1] is missing":                func(a *args) { a.Ready = append(a.Ready, nil) },
+		"take both from one cluster":         func(a *args) { a.ARN = pulumi.String("arn:aws:eks:eu-west-1:123456789012:cluster/other") },
 		"CreateOidcProvider":                 func(a *args) { a.OIDCProviderARN = pulumi.String("").ToStringOutput() },
 		`IPFamily is "ipv6" but the cluster`: func(a *args) { a.IPFamily = components.IPv6 },
 		"Compute.AutoMode is true but":       func(a *args) { a.Compute.AutoMode = true },

@@ -40,10 +40,13 @@ func (l *lateLookup) describe() (*lookup, error) {
 			return found, err
 		}
 	}
+	if arn := check.Peek(run, l.given.ARN); arn != "" && shortName(arn) != name {
+		return found, l.faults.Errorf("Name", "is %q, but ARN is %q; take both from one cluster", name, arn)
+	}
 	// With an ARN, a provider that is elsewhere is refused.
 	found.Name = cmp.Or(check.Peek(run, l.given.ARN), name)
 	_, err := found.find()
-	if mentions(err, "has no such cluster", "couldn't find resource", "ResourceNotFoundException") && l.pending() {
+	if (noSuchResource(err) || mentions(err, "has no such cluster")) && l.pending() {
 		return found, nil
 	}
 	return found, err
@@ -59,6 +62,14 @@ func (l *lateLookup) pending() bool {
 		}
 		id, _ := output.Peek[pulumi.ID](run, custom.ID())
 		return id == ""
+	})
+}
+
+// mayChange reports whether this is a preview of a program that can change the cluster before `up` reads it.
+func (l *lateLookup) mayChange() bool {
+	return l.ctx.DryRun() && slices.ContainsFunc(output.Sources(l.ctx.Context(), l.clusterName), func(resource pulumi.Resource) bool {
+		_, fromAnotherStack := resource.(*pulumi.StackReference)
+		return !fromAnotherStack
 	})
 }
 
@@ -80,11 +91,14 @@ func (l *lateLookup) orRead(given pulumi.StringInput, read func(description) str
 	return l.orFind(given, func(found *lookup) (string, error) { return read(found.cluster), nil })
 }
 
-// authenticationMode is empty if the cluster cannot be read, since it serves only a check.
+// authenticationMode serves only a check, so it is empty if the cluster cannot be read, or may be about to take access entries.
 func (l *lateLookup) authenticationMode() pulumi.StringOutput {
 	return l.clusterName.ApplyT(func(string) string {
 		found, _ := l.described()
-		return first(found.cluster.Access).Mode
+		if mode := first(found.cluster.Access).Mode; mode != "CONFIG_MAP" || !l.mayChange() {
+			return mode
+		}
+		return ""
 	}).(pulumi.StringOutput)
 }
 

@@ -27,8 +27,8 @@ type Args struct {
 	// SubnetIDs hold the mount targets: each is made in the first subnet of its zone, and stays there. Omitted, they are
 	// the cluster's private subnets.
 	SubnetIDs pulumi.StringArrayInput
-	// ClientSecurityGroups may mount it besides the nodes' group, such as pods' own groups. Keep the keys stable.
-	// Omitted, only the nodes' group may.
+	// ClientSecurityGroups may mount all of it, as clients outside the cluster do, or Fargate pods with groups of their own.
+	// Other pods mount through their node, whatever their group. Keep the keys stable. Omitted, only the nodes' group may.
 	ClientSecurityGroups map[string]pulumi.StringInput
 	// AllowPlaintext admits clients without TLS, such as Kubernetes's own nfs volumes. Omitted, they are denied; the driver uses TLS.
 	AllowPlaintext bool

@@ -84,7 +84,7 @@ func (b *builder) locate(subnets pulumi.StringArrayOutput) (map[string][]string,
 func (b *builder) matchPlanned(sources []pulumi.Resource) error {
 	var zones []string
 	for _, source := range sources {
-		if subnet, found := ledger.Find[ledger.Subnet](ledger.OfProgram(b.faults), source); found {
+		if subnet, found := ledger.Find[vpc.Made](ledger.OfProgram(b.faults), source); found {
 			zones = append(zones, subnet.Value.Zone)
 		}
 	}

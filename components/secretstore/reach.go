@@ -38,6 +38,10 @@ func (r reach) named(text string) reach {
 }
 
 func (r reach) covers(other reach) bool {
+	if !other.prefix && !other.parameter {
+		// A secret's ARN goes on with a dash and six random characters.
+		other.name += "-"
+	}
 	return r.prefix && r.parameter == other.parameter && strings.HasPrefix(other.name, r.name)
 }
 

@@ -82,6 +82,7 @@ func TestNoPrefixCoversAnotherTeamsNames(t *testing.T) {
 		"the same prefix": {SecretPrefixes: list("shop-*")},
 		"a longer prefix": {SecretPrefixes: list("shop-eu/")},
 		"over a secret":   {SecretPrefixes: list("prod/")},
+		"over its suffix": {SecretPrefixes: list("prod/db-")},
 		"a secret's ARN":  {Secrets: list("arn:aws:secretsmanager:eu-west-1:123456789012:secret:shop-key-AbCdEf")},
 		"a parameter":     {Parameters: list("shop/key")},
 		"an Output":       {ParameterPaths: list("/shop/eu/").ToStringArrayOutput()},

@@ -17,11 +17,6 @@ type (
 	DNSInstance string
 	// Pool is a Karpenter node pool.
 	Pool string
-	// Subnet is recorded in the program's ledger for each subnet that a Network makes, by its resource.
-	Subnet struct {
-		Zone   string
-		Public bool
-	}
 	// AllTainted is recorded for a cluster whose own nodes take no pod without tolerations.
 	AllTainted struct{}
 )

@@ -50,7 +50,8 @@ func main() {
 		plane := fixture.Must(eks.NewCluster(ctx, "plain", &eks.ClusterArgs{
 			Name: pulumi.String("plain"), RoleArn: role("eks"), VpcConfig: eks.ClusterVpcConfigArgs{SubnetIds: subnets},
 			AccessConfig: eks.ClusterAccessConfigArgs{AuthenticationMode: pulumi.String("API"), BootstrapClusterCreatorAdminPermissions: pulumi.Bool(true)},
-		}, aws))
+			// EKS describes Auto Mode's blocks as disabled, which the provider would try to remove.
+		}, aws, pulumi.IgnoreChanges([]string{"computeConfig", "storageConfig"})))
 		nodes := fixture.Must(eks.NewNodeGroup(ctx, "nodes", &eks.NodeGroupArgs{
 			ClusterName: plane.Name, NodeRoleArn: role("ec2"), SubnetIds: subnets,
 			ScalingConfig: eks.NodeGroupScalingConfigArgs{MinSize: pulumi.Int(1), DesiredSize: pulumi.Int(1), MaxSize: pulumi.Int(1)},
