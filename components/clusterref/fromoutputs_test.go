@@ -72,7 +72,7 @@ func TestAClusterFromOutputsIsUnknownUntilItExists(t *testing.T) {
 	assert.Equal(t, provider.Inputs, again.Get(t, kubernetes, "ours-kubernetes").Inputs)
 
 	_, err := ekskittest.Try(ekskittest.Options{Preview: true, Previous: up, Outputs: withAuthority}, madeHere(func(args *clusterref.OutputsArgs, _ *plainCluster) { args.Name = pulumi.String("plane") }))
-	assert.ErrorContains(t, err, `has no such cluster, but has "plain"`)
+	assert.ErrorContains(t, err, `has no such cluster, only ["plain"]`)
 
 	// The update may be the one that turns it on.
 	auto := ekskittest.Run(t, ekskittest.Options{Preview: true, Previous: up, Outputs: withAuthority}, madeHere(func(args *clusterref.OutputsArgs, _ *plainCluster) { args.Compute.AutoMode = true }))
