@@ -73,6 +73,7 @@ func (b *builder) grantAutoMode(spec *role.Spec) {
 		Action:    []string{"sts:AssumeRole", "sts:TagSession"},
 	}))
 	spec.Inline["auto-mode-tags"] = b.info.Partition.ApplyT(customTagsPolicy).(pulumi.StringOutput)
+	node.DeclareAutoModeTags(b.faults, b.info)
 }
 
 // customTagsPolicy allows what the managed policies allow, but with tags of the user's, which they refuse.

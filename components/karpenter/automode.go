@@ -7,6 +7,7 @@ import (
 	"example.com/ekskit/components"
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/cluster"
+	"example.com/ekskit/components/internal/ledger"
 	"example.com/ekskit/components/internal/node"
 	"example.com/ekskit/components/internal/role"
 )
@@ -24,7 +25,9 @@ func autoModeHost(f *check.Faults, info components.ClusterInfo) *host {
 		f.Add("Cluster", "is not in Auto Mode, so nothing would serve the pools; set its AutoMode, or call karpenter.New and pass that as Karpenter")
 	}
 	h.clusterName = cluster.NameForAccessEntries(f, "Cluster", info)
-	return h
+	// One for each cluster, so that a later call's pools can use an earlier one's classes.
+	standing, _ := ledger.Record(ledger.Of(f, info), autoMode, h)
+	return standing.Value
 }
 
 // planForAutoMode completes the spec, and refuses what Auto Mode decides itself.

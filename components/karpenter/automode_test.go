@@ -1,6 +1,7 @@
 package karpenter_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -56,7 +57,18 @@ func TestAutoModesPoolsSpeakItsOwnNames(t *testing.T) {
 	}, class.Input("spec"))
 	assert.Len(t, stack.OfType("NodeClass"), 1, "the class default is EKS's")
 	assert.Empty(t, stack.OfType("DaemonSet"), "Auto Mode has the plugin")
-	assert.Empty(t, stack.Warnings)
+	if assert.Len(t, stack.Warnings, 1) {
+		assert.Contains(t, stack.Warnings[0], `NodeClasses["large"].Tags need the user guide's policy for custom tags`)
+	}
+}
+
+func TestFurtherPoolsOnAutoModeUseTheClassesThatExist(t *testing.T) {
+	stack := ekskittest.Run(t, ekskittest.Options{}, onCluster(func(ctx *pulumi.Context, cluster components.Cluster) error {
+		_, first := karpenter.NewPools(ctx, "k", &karpenter.PoolsArgs{Cluster: cluster, NodeClasses: classes{"c": {OwnRole: true}}})
+		_, second := karpenter.NewPools(ctx, "more", &karpenter.PoolsArgs{Cluster: cluster, NodePools: pools{"p": {Class: "c"}}})
+		return errors.Join(first, second)
+	}, func(c *components.ClusterInfo) { c.Compute.AutoMode = true }))
+	assert.True(t, stack.DependsOn(stack.Get(t, "NodePool", "more-pool-p"), stack.Get(t, "NodeClass", "k-class-c")))
 }
 
 func TestAnAutoModeClassWithItsOwnRoleCanJoin(t *testing.T) {

@@ -1,6 +1,7 @@
 package karpenter_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -86,6 +87,8 @@ func TestEveryClassRoleCanBePassedAndCanJoin(t *testing.T) {
 	assert.Contains(t, passing.Text("policy"), `"`+theirRole+`"`)
 	assert.Equal(t, []string{theirRole, "EC2_LINUX"}, []string{entry.Text("principalArn"), entry.Text("type")})
 	assert.True(t, stack.DependsOn(theirs, passing) && stack.DependsOn(theirs, entry))
+	assert.Equal(t, []bool{true, false}, []bool{entry.RetainOnDelete, stack.Get(t, "AccessEntry", "k-class-own-access").RetainOnDelete})
+	assert.True(t, stack.DependsOn(stack.Get(t, "Stash", "k-class-theirs-first-role"), entry) && stack.DependsOn(stack.Get(t, "Stash", "more-deployed"), entry), "a failed first try can be corrected")
 	assert.Len(t, stack.OfType("AccessEntry"), 3, "none for the role that has one")
 	expectRefusal(t, program(karpenter.Args{NodeClasses: classes{"a": {RoleARN: text(theirRole)}, "default": {RoleARN: text(theirRole)}}}),
 		`NodeClasses["default"].RoleARN is that of NodeClasses["a"] too`)
@@ -99,17 +102,19 @@ func TestRunningNodesDoNotLoseTheirRole(t *testing.T) {
 	}
 	own, theirs := c{OwnRole: true}, c{RoleARN: text(theirRole)}
 	for refusal, edit := range map[string][2]c{
-		"had a role of its own in the last update":           {own, {}},
-		"had an existing role in the last update":            {theirs, {}},
-		"is deployed with another role (its own)":            {own, theirs},
-		"is deployed with another role (" + theirRole + ")":  {theirs, {RoleARN: text(theirRole + "2")}},
-		"HasAccessEntry is set, but the entry is the one th": {theirs, {RoleARN: text(theirRole), HasAccessEntry: true}},
+		"had a role of its own in the last update":          {own, {}},
+		"had an existing role in the last update":           {theirs, {}},
+		"is deployed with another role (its own)":           {own, theirs},
+		"is deployed with another role (" + theirRole + ")": {theirs, {RoleARN: text(theirRole + "2")}},
 	} {
 		stack, err := then(edit[0], edit[1])
 		assert.ErrorContains(t, err, refusal)
 		assert.Empty(t, stack.OfType("EC2NodeClass"), refusal)
+		for _, profile := range stack.OfType("InstanceProfile") {
+			assert.NotEqual(t, "theirs2", profile.Text("role"))
+		}
 	}
-	for _, edit := range [][2]c{{{}, own}, {{}, theirs}, {theirs, theirs}, {own, {OwnRole: true, Policies: pulumi.StringMap{"a": text("A")}}}} {
+	for _, edit := range [][2]c{{{}, own}, {{}, theirs}, {theirs, theirs}, {theirs, {RoleARN: text(theirRole), HasAccessEntry: true}}, {own, {OwnRole: true, Policies: pulumi.StringMap{"a": text("A")}}}} {
 		_, err := then(edit[0], edit[1])
 		assert.NoError(t, err)
 	}
@@ -133,10 +138,22 @@ func saved(t *testing.T, content string) string {
 func TestANewerKarpenterRunsOnWhatItsUserBrings(t *testing.T) {
 	const policy = `{"Version": "2012-10-17", "Statement": {"Effect": "Allow", "Action": "ec2:OfTheFuture", "Resource": "*"}}`
 	crds := saved(t, "kind: CustomResourceDefinition\nmetadata: {name: ec2nodeclasses.karpenter.k8s.aws}\nspec: {group: karpenter.k8s.aws}\n")
-	stack := deploy(t, karpenter.Args{
+	queues := ekskittest.Options{Invoke: func(call ekskittest.Invoke) (tree, error) {
+		if call.Token != "aws:sqs/getQueue:getQueue" {
+			return nil, nil
+		} else if call.Args["name"] != "theirs" {
+			return nil, errors.New("reading SQS Queue URL: couldn't find resource")
+		}
+		return tree{"name": "theirs"}, nil
+	}}
+	for queue, refusal := range map[string]string{"thiers": "which does not exist", "k-20270101034218000000000001": "the queue that the component has made"} {
+		_, err := ekskittest.Try(queues, program(karpenter.Args{InterruptionQueue: text(queue)}))
+		assert.ErrorContains(t, err, refusal)
+	}
+	stack := ekskittest.Run(t, queues, program(karpenter.Args{
 		Version: "1.20.0", ControllerPolicy: text(policy), CRDSource: crds, InterruptionQueue: text("theirs"),
 		ValuesFiles: []components.ValuesFile{{Path: saved(t, "replicas: 3")}}, NodePools: pools{"p": pool(karpenter.NodePool{}, "of-the-future Exists")},
-	})
+	}))
 	release, granted := stack.Get(t, "Release", "k-release"), stack.Get(t, "RolePolicy", "k-policy").Text("policy")
 	for _, part := range []any{"ec2:OfTheFuture", ":123456789012:theirs", stack.Get(t, "Role", "k-node-role").Outputs["arn"]} {
 		assert.Contains(t, granted, part)

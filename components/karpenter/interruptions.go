@@ -10,9 +10,11 @@ import (
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/sqs"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/naming"
 	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/policy"
+	"example.com/ekskit/components/internal/vpc"
 )
 
 // retentionSeconds is short because a Spot warning is of no use after two minutes.
@@ -43,8 +45,12 @@ type interruptions struct {
 // A deployed target keeps its ID, which so tells which defaults its Karpenter was made with.
 const targetID, firstTargetID = "interruptions", "queue"
 
-func (s *spec) createInterruptions(ctx *pulumi.Context, name string, parent pulumi.Resource) (interruptions, error) {
+func (s *spec) createInterruptions(f *check.Faults, parent pulumi.Resource) (interruptions, error) {
+	ctx, name := f.Context(), f.Name()
 	if s.givenQueue != nil {
+		if err := checkQueue(vpc.Reader{Faults: f, Component: parent}, s.givenQueue); err != nil {
+			return interruptions{}, err
+		}
 		arn := pulumi.Sprintf("arn:%s:sqs:%s:%s:%s", s.Info.Partition, s.Info.Region, s.Info.AccountID, s.givenQueue)
 		return interruptions{name: s.givenQueue.ToStringOutput(), arn: arn, targetID: pulumi.String(targetID).ToStringOutput()}, nil
 	}
@@ -93,6 +99,26 @@ func (s *spec) createInterruptions(ctx *pulumi.Context, name string, parent pulu
 	}
 	return result, nil
 }
+
+// checkQueue refuses a name that would leave the controller without a queue. An Output may name one that is yet to be made.
+func checkQueue(aws vpc.Reader, given pulumi.StringInput) error {
+	const field, uniqueSuffix = "InterruptionQueue", 26
+	name, literal := output.Literal(given)
+	if !literal {
+		return nil
+	}
+	if suffix, ours := strings.CutPrefix(name, naming.Prefix(aws.Faults.Name())); ours && len(suffix) == uniqueSuffix {
+		return aws.Faults.Errorf(field, "is %q, the queue that the component has made, which it would then delete; remove the field", name)
+	}
+	_, err := vpc.Read[struct{}](aws, "aws:sqs/getQueue:getQueue", map[string]any{"name": name})
+	if err != nil && noSuchQueue.MatchString(err.Error()) {
+		return aws.Faults.Errorf(field, "is %q, which does not exist, so no node would be drained before it goes; check the name and the region", name)
+	}
+	aws.Skip("the interruption queue", "sqs:GetQueueUrl and sqs:ListQueueTags", err)
+	return nil
+}
+
+var noSuchQueue = regexp.MustCompile(`NonExistentQueue|QueueDoesNotExist|couldn't find resource`)
 
 var queuePattern = regexp.MustCompile(`^[\w-]{1,80}$`)
 

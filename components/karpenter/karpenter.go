@@ -66,7 +66,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 	if err != nil {
 		return nil, err
 	}
-	events, err := s.createInterruptions(ctx, name, k)
+	events, err := s.createInterruptions(f, k)
 	if err != nil {
 		return nil, err
 	}

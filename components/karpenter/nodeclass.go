@@ -64,7 +64,7 @@ type NodeClass struct {
 	OwnRole bool
 	// Policies are more managed policies for the role of OwnRole, by ARN or AWS's name. Omitted, it has what a node needs, and [Args.NodePolicies].
 	Policies pulumi.StringMap
-	// RoleARN is an existing role for the nodes, which must have a node's rights. Its access entry is made. Omitted, OwnRole applies.
+	// RoleARN is an existing role for the nodes, which must have a node's rights. Its access entry is made, and stays when the class goes. Omitted, OwnRole applies.
 	RoleARN pulumi.StringInput
 	// HasAccessEntry says that the cluster admits RoleARN's nodes already, as it does those of a node group's role. Omitted, the entry is made.
 	HasAccessEntry bool
@@ -90,6 +90,8 @@ type plannedClass struct {
 	// role and made are empty until they have been registered.
 	role nodeRole
 	made []pulumi.Resource
+	// unchanged holds the class back if its role is another than the deployed one. It is nil with the shared role.
+	unchanged pulumi.ResourceOption
 }
 
 // plan records the class's faults.

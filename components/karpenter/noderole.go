@@ -91,10 +91,7 @@ func (c NodeClass) planRole(f *check.Faults, field string, h *host, deployed *ch
 		return &plannedRole{spec: spec}
 	case own:
 		f.Add(field+".RoleARN", "is set beside OwnRole; keep one")
-	case c.HasAccessEntry:
-		deployed.Omit(field+".HasAccessEntry", "is set, but the entry is %s, and would be deleted, so "+keepsItsRole)
-	default:
-		deployed.State(field+".HasAccessEntry", "the one that this class made")
+	case !c.HasAccessEntry:
 		arn := admittedRole{c.RoleARN}
 		if text, literal := output.Literal(existing); literal {
 			arn.arn = text
@@ -122,11 +119,11 @@ func (p poolPlan) createRoles(f *check.Faults, parent pulumi.Resource) (arns pul
 		if class.plannedRole == nil {
 			continue
 		}
-		unchanged, err := class.sameRole(f, prefix, parent)
-		if err != nil {
+		// Another role must not reach the running nodes before the class has refused it.
+		if class.role, err = p.host.createRole(f.Context(), prefix, *class.plannedRole, parent, output.OnlyIfNew("role", "principalArn")); err != nil {
 			return nil, err
 		}
-		if class.role, err = p.host.createRole(f.Context(), prefix, *class.plannedRole, parent, unchanged); err != nil {
+		if class.unchanged, err = class.sameRole(f, prefix, parent); err != nil {
 			return nil, err
 		}
 		p.classes[key], arns = class, append(arns, class.role.RoleARN)
@@ -134,13 +131,14 @@ func (p poolPlan) createRoles(f *check.Faults, parent pulumi.Resource) (arns pul
 	return arns, nil
 }
 
-// sameRole holds back a class that was deployed with another role than it has now.
+// sameRole holds back a class that was deployed with another role than it has now. The note comes after the role, so a
+// first try that has failed can be corrected.
 func (c plannedClass) sameRole(f *check.Faults, name string, parent pulumi.Resource) (pulumi.ResourceOption, error) {
 	now := c.plannedRole.existing
 	if now == nil {
 		now = pulumi.String("its own")
 	}
-	first, err := output.First(f.Context(), name+"-first-role", now, pulumi.Parent(parent), pulumi.Protect(false))
+	first, err := output.First(f.Context(), name+"-first-role", now, pulumi.Parent(parent), pulumi.Protect(false), pulumi.DependsOn(c.role.ready))
 	return output.Hold(func() error {
 		roles, known := output.Peek[[]string](f.Context().Context(), pulumi.StringArray{first, now})
 		if known && roles[0] != roles[1] {
@@ -155,7 +153,7 @@ func (h *host) createRole(ctx *pulumi.Context, name string, planned plannedRole,
 	if planned.existing != nil {
 		made = roleOf(planned.existing.ToStringOutput())
 	} else {
-		planned.spec.Trust, planned.spec.ResourceOptions = h.info.Partition.ApplyT(policy.TrustEC2).(pulumi.StringOutput), opts
+		planned.spec.Trust = h.info.Partition.ApplyT(policy.TrustEC2).(pulumi.StringOutput)
 		own, err := role.New(ctx, name+"-role", planned.spec, parent)
 		if err != nil {
 			return made, err
@@ -177,6 +175,8 @@ func (h *host) createRole(ctx *pulumi.Context, name string, planned plannedRole,
 	if planned.hasAccessEntry {
 		return made, nil
 	}
+	// Other classes and node groups may have come to run on an existing role.
+	placed = pulumi.Composite(placed, output.Retain(planned.existing != nil))
 	entry, err := eks.NewAccessEntry(ctx, name+"-access", &eks.AccessEntryArgs{
 		ClusterName: h.clusterName, PrincipalArn: made.RoleARN, Type: pulumi.String(entryType), Tags: h.awsTags(),
 	}, placed)

@@ -109,7 +109,12 @@ func (p poolPlan) create(f *check.Faults, running []pulumi.Resource, parent pulu
 		return running, nil
 	}
 	ctx, name, h, k, ready := f.Context(), f.Name(), p.host, p.host.own, slices.Clone(running)
-	nothingLost, err := p.deployed.Record(f, parent)
+	var roles []pulumi.Resource
+	for _, key := range slices.Sorted(maps.Keys(p.classes)) {
+		roles = append(roles, p.classes[key].role.ready...)
+	}
+	// A role that could not be made is not one to keep.
+	nothingLost, err := p.deployed.Record(f, parent, pulumi.DependsOn(roles))
 	if err != nil {
 		return nil, err
 	}
@@ -162,11 +167,17 @@ func (p poolPlan) create(f *check.Faults, running []pulumi.Resource, parent pulu
 	for _, key := range slices.Sorted(maps.Keys(p.classes)) {
 		planned := p.classes[key]
 		planned.setRole(site, h)
+		if h.dialect == autoMode && len(planned.Tags) > 0 && !site.AutoModeTakesTags() {
+			f.Warn(parent, "%s.Tags need the user guide's policy for custom tags on the cluster's role, which this program does not make; without it no node starts", planned.field)
+		}
 		if planned.ImageIDs != nil {
 			planned.spec["amiSelectorTerms"] = planned.checkedImages(site)
 		}
 		planned.change.Later(func() error { return planned.checkSite(site) })
 		class, err := check.Guarded(planned.change, name+"-class-"+key, func(sound pulumi.ResourceOption) (pulumi.Resource, error) {
+			if planned.unchanged != nil {
+				sound = pulumi.Composite(sound, planned.unchanged)
+			}
 			return register("-class-", h.classGroup, h.classKind, key, planned.spec, sound, slices.Concat(running, planned.role.ready))
 		})
 		if err != nil {

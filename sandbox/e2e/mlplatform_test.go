@@ -63,9 +63,15 @@ func TestMLPlatformExample(t *testing.T) {
 		subnets[subnet.ID] = subnet
 	}
 
-	configs := w.objectsOf(cluster, "crd.k8s.amazonaws.com", "v1alpha1", "eniconfigs")
+	// The add-on makes the ENIConfigs from its settings, and does not run here.
+	var cni ekskittest.Resource
+	for _, addon := range up.OfType("aws:eks/addon:Addon") {
+		if addon.Outputs["addonName"] == "vpc-cni" {
+			assert.NoError(t, json.Unmarshal(fmt.Append(nil, addon.Outputs["configurationValues"]), &cni.Inputs))
+		}
+	}
 	for _, zone := range zones {
-		subnet := subnets[configs[zone].Text("spec.subnet")]
+		subnet := subnets[cni.Text("eniConfig.subnets." + zone + ".id")]
 		cidr, _ := netip.ParsePrefix(subnet.CIDR)
 		assert.True(t, subnet.Zone == zone && netip.MustParsePrefix("100.64.0.0/16").Overlaps(cidr), "the pods of %s are in %v", zone, subnet)
 	}

@@ -9,7 +9,21 @@ import (
 	"example.com/ekskit/components/internal/vpc"
 )
 
-type autoModeRole struct{}
+type (
+	autoModeRole struct{}
+	autoModeTags struct{}
+)
+
+// DeclareAutoModeTags says that the cluster's role may give instances the user's tags, which AWS's policies refuse.
+func DeclareAutoModeTags(f *check.Faults, info components.ClusterInfo) {
+	ledger.Record(ledger.Of(f, info), autoModeTags{}, true)
+}
+
+// AutoModeTakesTags reports whether that has been declared.
+func (s Site) AutoModeTakesTags() bool {
+	_, declared := ledger.Find[bool](ledger.Of(s.Faults, s.Cluster), autoModeTags{})
+	return declared
+}
 
 // DeclareAutoModeRole lets further classes use the role of Auto Mode's built-in one, for which EKS has made the access entry.
 func DeclareAutoModeRole(f *check.Faults, info components.ClusterInfo, arn pulumi.StringOutput) {
