@@ -55,7 +55,7 @@ func TestKarpenterLaunchesDrainsAndLeavesNoInstance(t *testing.T) {
 	assert.EqualValues(t, 1, *described.MetadataOptions.HttpPutResponseHopLimit)
 	assert.Nil(t, described.PublicIpAddress)
 
-	assert.Equal(t, "shop", tuned.node.Labels["example.com/team"])
+	assert.Subset(t, tuned.node.Labels, map[string]string{"example.com/team": "shop", "example.com/config": "own"})
 	assert.EqualValues(t, 20, tuned.node.Status.Capacity.Pods().Value())
 	assert.Equal(t, "arm64", rocket.node.Labels[core.LabelArchStable])
 	for pool, p := range map[string]placed{"tuned": tuned, "rocket": rocket} {

@@ -61,7 +61,11 @@ func everyKarpenterOption(t *testing.T) *ekskittest.Stack {
 			Cluster: cluster, Tags: pulumi.StringMap{"team": pulumi.String("shop: web")},
 			NodeClasses: map[string]karpenter.NodeClass{
 				"default": {},
-				"own":     {ImageIDs: ids("ami-1", "ami-2"), UserData: pulumi.String("#!/bin/sh\necho \"$HOME\"\n"), DiskGiB: 16384},
+				"own": {
+					ImageIDs: ids("ami-1", "ami-2"), UserData: pulumi.String("#!/bin/sh\necho \"$HOME\"\n"), DiskGiB: 16384,
+					Metadata: karpenter.Metadata{HopLimit: 2, AllowV1: true}, DetailedMonitoring: true, OwnRole: true,
+					Disks: map[string]karpenter.Disk{"/dev/xvdf": {GiB: 100, SnapshotID: pulumi.String("snap-1"), IOPS: 4000, ThroughputMiBps: 250}},
+				},
 				"bottlerocket": {
 					ImageAlias: "bottlerocket@1.53.0", InstanceStore: true, SubnetIDs: ids("subnet-1"), SecurityGroupIDs: ids("sg-1"),
 					Kubelet: karpenter.Kubelet{
@@ -71,7 +75,7 @@ func everyKarpenterOption(t *testing.T) *ekskittest.Stack {
 				},
 			},
 			NodePools: map[string]karpenter.NodePool{
-				"never": {Class: "own", InstanceTypes: []string{"g5.xlarge"}, MaxGPUs: 8, ConsolidateAfter: karpenter.Never, ExpireAfter: karpenter.Never},
+				"never": {Class: "own", InstanceTypes: []string{"g5.xlarge"}, GPU: true, MaxGPUs: 8, ConsolidateAfter: karpenter.Never, ExpireAfter: karpenter.Never},
 				"everything": {
 					Class: "bottlerocket", Spot: true, Architectures: []karpenter.Architecture{karpenter.AMD64, karpenter.ARM64}, Weight: 100, MaxMemoryGiB: 512,
 					Labels: map[string]string{"example.com/team": "shop", "empty": ""},

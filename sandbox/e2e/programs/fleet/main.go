@@ -20,8 +20,11 @@ import (
 var (
 	classes = map[string]karpenter.NodeClass{
 		"default": {},
-		"tuned":   {UserData: pulumi.String("#!/bin/bash\necho ready\n"), Kubelet: karpenter.Kubelet{MaxPods: 20}},
-		"rocket":  {ImageAlias: "bottlerocket@v1.61.0"},
+		"tuned": {
+			UserData: pulumi.String("#!/bin/bash\necho ready\n"), Kubelet: karpenter.Kubelet{MaxPods: 20}, OwnRole: true,
+			NodeConfig: pulumi.String("apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  kubelet:\n    flags: [--node-labels=example.com/config=own]\n"),
+		},
+		"rocket": {ImageAlias: "bottlerocket@v1.61.0"},
 	}
 	pools = map[string]karpenter.NodePool{
 		"apps":   {Spot: true},
