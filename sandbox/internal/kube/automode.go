@@ -28,7 +28,7 @@ const (
 
 // prepareAutoMode installs the CRDs and the webhook for readiness gates, and serves the stand-in's proxy to holders of the cluster's own certificates.
 func (c *cluster) prepareAutoMode(ctx context.Context, client dynamic.Interface) error {
-	if err := automode.InstallCRDs(ctx, client); err != nil {
+	if err := installCRDs(ctx, client, automode.CRDs); err != nil {
 		return err
 	}
 	gates := c.podHook("mpod.eks.amazonaws.com", "https://"+gatesAddress+"/mutate-v1-pod")

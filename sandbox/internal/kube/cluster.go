@@ -141,7 +141,9 @@ func (c *cluster) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-
+	if err := installCRDs(ctx, untyped, eksCRDs); err != nil {
+		return err
+	}
 	if c.spec.AutoMode != nil {
 		if err := c.prepareAutoMode(ctx, untyped); err != nil {
 			return err

@@ -59,28 +59,10 @@ func main() {
 		group := fixture.Must(ec2.NewSecurityGroup(ctx, "orders", &ec2.SecurityGroupArgs{VpcId: vpc.VpcID}))
 		fixture.Must(podsecuritygroup.New(ctx, "orders", &podsecuritygroup.Args{
 			Cluster: cluster, Namespace: pulumi.String("default"), AllPods: true, SecurityGroupIDs: pulumi.StringArray{group.ID()},
-		}, pulumi.DependsOn([]pulumi.Resource{policyDefinition(ctx, cluster)})))
+		}))
 
 		ctx.Export("egressIPs", vpc.EgressIPs)
 		ctx.Export("groups", pulumi.StringArray{group.ID(), cluster.ClusterInfo().NodeSecurityGroupID})
 		return nil
 	})
-}
-
-// policyDefinition stands in for the one that EKS gives every cluster.
-func policyDefinition(ctx *pulumi.Context, cluster *ekscluster.EksCluster) pulumi.Resource {
-	type object = map[string]any
-	var definition pulumi.CustomResourceState
-	err := ctx.RegisterResource("kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition", "policies", pulumi.ToMap(object{
-		"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-		"metadata": object{"name": "securitygrouppolicies.vpcresources.k8s.aws"},
-		"spec": object{
-			"group": "vpcresources.k8s.aws", "scope": "Namespaced", "names": object{"kind": "SecurityGroupPolicy", "plural": "securitygrouppolicies"},
-			"versions": []any{object{
-				"name": "v1beta1", "served": true, "storage": true,
-				"schema": object{"openAPIV3Schema": object{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
-			}},
-		},
-	}), &definition, cluster.Options)
-	return fixture.Must(&definition, err)
 }
