@@ -165,7 +165,8 @@ var constructors = []specimen{
 		}
 	}),
 	component("", filesystem.New, func(w *world) filesystem.Args {
-		return filesystem.Args{Cluster: w.cluster(), Zones: []string{w.zone("a"), w.zone("b")}, StorageClass: "shared", HasDriver: true}
+		inNetwork := ekskittest.Vary(w.cluster(), func(info *components.ClusterInfo) { info.VpcID = w.network().Info.VpcID })
+		return filesystem.Args{Cluster: inNetwork, Zones: []string{w.zone("a"), w.zone("b")}, StorageClass: "shared", HasDriver: true}
 	}),
 
 	component("", irsarole.New, func(w *world) irsarole.Args {
