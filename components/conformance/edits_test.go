@@ -23,7 +23,7 @@ func holdsData(r ekskittest.Resource) bool {
 	case "aws:s3/bucketV2:BucketV2":
 		// The other bucket holds a copy of an argument.
 		return strings.HasSuffix(r.Name, "-logs")
-	case "aws:kms/key:Key", "aws:cloudwatch/logGroup:LogGroup", "kubernetes:core/v1:Namespace":
+	case "aws:kms/key:Key", "aws:efs/fileSystem:FileSystem", "aws:cloudwatch/logGroup:LogGroup", "kubernetes:core/v1:Namespace":
 		return true
 	}
 	return strings.HasSuffix(r.Type, ":Application") && strings.HasSuffix(r.Name, "-root") && len(r.Texts("metadata.finalizers")) > 0
@@ -89,7 +89,7 @@ func TestRemovingAComponentLosesNoData(t *testing.T) {
 			}
 		}
 	}
-	assert.Len(t, holders, 6, "each kind of data has a specimen")
+	assert.Len(t, holders, 7, "each kind of data has a specimen")
 }
 
 // plausibleTexts hold a good value for most fields.

@@ -7,6 +7,6 @@ func unknowable(token string) bool {
 	return slices.Contains([]string{
 		"aws:ec2/getInstanceType:getInstanceType", "aws:ec2/getInstanceTypeOfferings:getInstanceTypeOfferings", "aws:ec2/getSubnet:getSubnet",
 		"aws:ec2/getSubnets:getSubnets", "aws:ec2/getRouteTables:getRouteTables", "aws:ec2/getElasticIp:getElasticIp",
-		"aws:ebs/getSnapshot:getSnapshot", "aws:iam/getRole:getRole",
+		"aws:ebs/getSnapshot:getSnapshot", "aws:iam/getRole:getRole", "aws:sqs/getQueue:getQueue",
 	}, token)
 }

@@ -96,7 +96,13 @@ func TestTheRunningInstanceIsStoppedWhileItExists(t *testing.T) {
 	assert.ErrorContains(t, err, "OwnerID is omitted")
 	assert.ErrorContains(t, err, `TXTSuffix is omitted but was ""`)
 
-	p.image, p.world[oldPath] = "", ""
+	p.previous, err = p.adopt(func(a *externaldns.Args) { a.Adopt, a.RunningDeployment = false, "" })
+	require.NoError(t, err)
+	_, err = p.adopt(func(a *externaldns.Args) { a.Adopt, a.RunningDeployment, a.OwnerID, a.TXTPrefix = false, "", nil, nil })
+	assert.ErrorContains(t, err, "OwnerID is omitted", "also once Adopt has gone")
+	assert.ErrorContains(t, err, `TXTSuffix is omitted but was ""`)
+
+	p.previous, p.image, p.world[oldPath] = first, "", ""
 	later, err := p.adopt(nil)
 	require.NoError(t, err)
 	assert.Empty(t, later.OfType("DeploymentPatch"))

@@ -40,12 +40,16 @@ func (args Args) keepOwnership(d *check.Deployed, s spec) {
 		d.Omit("OwnerID", abandoned+"pass it as PreviousOwnerID")
 	case args.OwnerID != nil && args.Adopt:
 		d.State("OwnerID", "the adopted one")
+	case args.OwnerID != nil:
+		d.Keep("OwnerID")
 	}
 	switch {
 	case args.TXTPrefix == nil && args.TXTSuffix == "":
 		d.Omit("TXTPrefix or TXTSuffix", abandoned+"if that is meant, set TXTPrefix to externaldns.DefaultTXTPrefix")
 	case (args.Adopt || s.txt.suffix != "") && s.txt.prefix != DefaultTXTPrefix:
 		d.State("TXTPrefix or TXTSuffix", strconv.Quote(s.txt.prefix+s.txt.suffix))
+	case s.txt.prefix != DefaultTXTPrefix:
+		d.Keep("TXTPrefix or TXTSuffix")
 	}
 	switch {
 	case args.TXTWildcard == nil:

@@ -47,6 +47,8 @@ var lookUpActions = []string{
 	"route53:ListHostedZones",
 	"route53:ListResourceRecordSets",
 	"route53:ListTagsForResource",
+	"sqs:GetQueueUrl",
+	"sqs:ListQueueTags",
 }
 
 // refreshActions are what the AWS provider calls besides, to read back the kinds of resource that the library creates.
@@ -91,7 +93,6 @@ var refreshActions = []string{
 	"kms:GetKeyRotationStatus",
 	"kms:ListResourceTags",
 	"sqs:GetQueueAttributes",
-	"sqs:ListQueueTags",
 }
 
 // bucketReads read back the buckets that the library makes, and a trust store's CA bundle. They read no access log.

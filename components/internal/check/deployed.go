@@ -18,6 +18,7 @@ import (
 type Deployed struct {
 	stated  map[string]string
 	omitted []omission
+	kept    []string
 }
 
 type omission struct{ field, problem string }
@@ -33,6 +34,12 @@ func (d *Deployed) State(field, value string) {
 // Omit refuses the update if the last one stated the field. Problem is a format that takes the deployed value.
 func (d *Deployed) Omit(field, problem string) {
 	d.omitted = append(d.omitted, omission{field, problem})
+	d.Keep(field)
+}
+
+// Keep leaves what an earlier deployment stated for the field, and refuses nothing.
+func (d *Deployed) Keep(field string) {
+	d.kept = append(d.kept, `input["`+recordKey(field)+`"]`)
 }
 
 // Number states a number unless it is the one that zero stands for, and omits zero. Otherwise says what zero
@@ -100,12 +107,8 @@ func (d *Deployed) Before(f *Faults, parent pulumi.Resource, value pulumi.String
 }
 
 func (d *Deployed) record(f *Faults, parent pulumi.Resource, opts ...pulumi.ResourceOption) (pulumi.Resource, func() error, error) {
-	var kept []string
-	for _, o := range d.omitted {
-		kept = append(kept, `input["`+recordKey(o.field)+`"]`)
-	}
 	record, err := output.NewRecord(f.ctx, f.name+"-deployed", pulumi.ToStringMap(d.stated),
-		pulumi.Parent(parent), pulumi.IgnoreChanges(kept), pulumi.Protect(false), pulumi.Composite(opts...))
+		pulumi.Parent(parent), pulumi.IgnoreChanges(d.kept), pulumi.Protect(false), pulumi.Composite(opts...))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -9,10 +9,12 @@ import (
 )
 
 // Peek waits for a text, inside an Apply or a gate. It is empty if the input is unset, has failed or is not known.
-func Peek(ctx context.Context, input pulumi.StringInput) string {
-	if IsUnset(input) {
-		return ""
+func Peek(ctx context.Context, input pulumi.StringInput) string { return PeekAs[string](ctx, input) }
+
+// PeekAs is [Peek] for a value of any type.
+func PeekAs[T any](ctx context.Context, input pulumi.Input) (value T) {
+	if !IsUnset(input) {
+		value, _ = output.Peek[T](ctx, input)
 	}
-	text, _ := output.Peek[string](ctx, input)
-	return text
+	return value
 }

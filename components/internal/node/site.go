@@ -6,7 +6,6 @@ import (
 	"example.com/ekskit/components"
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/ledger"
-	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/vpc"
 )
 
@@ -44,11 +43,8 @@ type Site struct {
 }
 
 // Peek waits for an input, and returns the zero value if it is unset, unknown or has failed.
-func Peek[T any](s Site, input pulumi.Input) (value T) {
-	if !check.IsUnset(input) {
-		value, _ = output.Peek[T](s.Faults.Context().Context(), input)
-	}
-	return value
+func Peek[T any](s Site, input pulumi.Input) T {
+	return check.PeekAs[T](s.Faults.Context().Context(), input)
 }
 
 func (s Site) reader() vpc.Reader { return vpc.Reader{Faults: s.Faults, Component: s.Parent} }
