@@ -52,5 +52,5 @@ func (s *Spec) createCRDs() (crds []pulumi.Resource, err error) {
 		s.Release.CheckedNamespace, err = chart.FixedNamespace(ctx, s.faults, name, s.Namespace, s.component)
 		return nil, err
 	}
-	return chart.InstallCRDs(ctx, name, s.CRDs.loaded, s.Info, s.component, s.onceCompared())
+	return chart.InstallCRDs(ctx, name, s.CRDs.loaded, s.Adopt, s.Info, s.component, s.onceCompared())
 }

@@ -144,7 +144,7 @@ func LocalCRDs(location, needed string) (CRDs, error) {
 
 // InstallCRDs registers each definition as a child of the component called name. They stay in the
 // cluster when the component goes, since deleting one deletes every object of its kind.
-func InstallCRDs(ctx *pulumi.Context, name string, crds CRDs, cluster components.ClusterInfo, parent pulumi.Resource, opts ...pulumi.ResourceOption) ([]pulumi.Resource, error) {
+func InstallCRDs(ctx *pulumi.Context, name string, crds CRDs, adopted bool, cluster components.ClusterInfo, parent pulumi.Resource, opts ...pulumi.ResourceOption) ([]pulumi.Resource, error) {
 	var resources []pulumi.Resource
 	for _, crdName := range slices.Sorted(maps.Keys(crds)) {
 		crd := crds[crdName]
@@ -153,6 +153,10 @@ func InstallCRDs(ctx *pulumi.Context, name string, crds CRDs, cluster components
 			"pulumi.com/patchForce": "true",
 			// A chart can hold objects of these kinds.
 			"pulumi.com/waitFor": "condition=Established",
+		}
+		if adopted {
+			// The wait for one that is established already can end with the object as it was before the patch, and leave a diff.
+			delete(annotations, "pulumi.com/waitFor")
 		}
 		maps.Copy(annotations, crd.Metadata.Annotations)
 		// A patch creates a missing definition, and takes over one that an earlier install left.

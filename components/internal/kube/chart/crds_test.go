@@ -48,7 +48,7 @@ func installCRDs(source string, files []CRDFile) (*ekskittest.Stack, error) {
 		if err := f.Err(); err != nil {
 			return err
 		}
-		_, err = InstallCRDs(ctx, "x", crds, cluster.ClusterInfo(), nil)
+		_, err = InstallCRDs(ctx, "x", crds, false, cluster.ClusterInfo(), nil)
 		return err
 	})
 }
