@@ -50,7 +50,10 @@ func (a *adoption) prepare(name string, spec *Spec, parent pulumi.Resource) (err
 		found, err := a.find()
 		return pulumi.String(check.OrZero(found).Name).ToStringOutput(), err
 	})).ApplyT(func(name string) pulumi.ID { return pulumi.ID(name) }).(pulumi.IDOutput)
-	if a.described, err = iam.GetRole(ctx, name+"-running", id, nil, pulumi.Parent(parent), pulumi.Protect(false)); err != nil {
+	// The SDK gives a read no version. An inline policy may have been a secret Output.
+	a.described, err = iam.GetRole(ctx, name+"-running", id, nil, pulumi.Parent(parent), pulumi.Protect(false),
+		pulumi.Version(output.AWSPluginVersion), pulumi.AdditionalSecretOutputs([]string{"inlinePolicies"}))
+	if err != nil {
 		return err
 	}
 	a.passed = sync.OnceValue(func() error { return a.refusals(wanted, parent) })
