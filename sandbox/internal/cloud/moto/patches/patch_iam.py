@@ -74,7 +74,9 @@ def create_role(
 
 
 @wrap(IAMBackend)
-def update_role(original: Callable[..., Role], self: IAMBackend, role_name: str, description: str | None, max_session_duration: str) -> Role:
+def update_role(
+    original: Callable[..., Role], self: IAMBackend, role_name: str, description: str | None, max_session_duration: str
+) -> Role:
     """IAM keeps a description that the call omits."""
     kept = self.get_role(role_name).description if description is None else description
     return original(self, role_name, kept, max_session_duration)
