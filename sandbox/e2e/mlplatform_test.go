@@ -71,7 +71,7 @@ func TestMLPlatformExample(t *testing.T) {
 		}
 	}
 	for _, zone := range zones {
-		subnet := subnets[cni.Text("eniConfig.subnets." + zone + ".id")]
+		subnet := subnets[cni.Text("eniConfig.subnets."+zone+".id")]
 		cidr, _ := netip.ParsePrefix(subnet.CIDR)
 		assert.True(t, subnet.Zone == zone && netip.MustParsePrefix("100.64.0.0/16").Overlaps(cidr), "the pods of %s are in %v", zone, subnet)
 	}
