@@ -59,7 +59,7 @@ func ExampleFromOutputs() {
 			return err
 		}
 		theirs := made.ClusterInfo()
-		cluster, err := clusterref.FromOutputs(ctx, "prod", &clusterref.OutputsArgs{Name: theirs.Name, OIDCProviderARN: theirs.OIDCProviderARN, Ready: theirs.Ready})
+		cluster, err := clusterref.FromOutputs(ctx, "prod", &clusterref.OutputsArgs{Name: theirs.Name, OIDCProviderARN: theirs.OIDCProviderARN, After: theirs.Ready})
 		if err != nil {
 			return err
 		}

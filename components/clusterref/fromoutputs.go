@@ -20,9 +20,9 @@ import (
 type OutputsArgs struct {
 	// Name is the cluster's name in the AWS provider's account and region. Required.
 	Name pulumi.StringInput
-	// Ready are what pods and the sign-in need, such as node groups and access entries. Kubernetes objects are created after
+	// After has what pods and the sign-in need, such as node groups and access entries. Kubernetes objects are created after
 	// them and deleted before them. Omitted, objects wait only for the Outputs given here.
-	Ready []pulumi.Resource
+	After []pulumi.Resource
 
 	// ARN, Endpoint, CertificateAuthority, in base64, Version and VpcID are the cluster's. Give Version if this program upgrades
 	// the cluster, so that a preview shows what follows from that. Omitted, each is looked up once the cluster exists.
@@ -74,7 +74,7 @@ func FromOutputs(ctx *pulumi.Context, name string, args *OutputsArgs, opts ...pu
 		NodeSecurityGroupID:  l.orFind(given.NodeSecurityGroupID, (*lookup).soleNodeSecurityGroup),
 		OIDCProviderARN:      l.orFind(given.OIDCProviderARN, l.existingOIDCProvider),
 		AuthenticationMode:   l.authenticationMode(),
-		Ready:                given.Ready,
+		Ready:                given.After,
 		Ledger:               ledger.Shared(f, c),
 	})
 	if given.PrivateSubnetIDs != nil {
@@ -93,10 +93,10 @@ func (args OutputsArgs) resolve(f *check.Faults) (OutputsArgs, foreign.Stated) {
 		}
 		return text, nil
 	})
-	args.Ready = slices.Clone(args.Ready)
-	for i, resource := range args.Ready {
+	args.After = slices.Clone(args.After)
+	for i, resource := range args.After {
 		if check.IsNil(resource) || check.IsUnset(resource.URN()) {
-			f.Add(check.Index("Ready", i), "is missing; pass a registered resource, such as a node group")
+			f.Add(check.Index("After", i), "is missing; pass a registered resource, such as a node group")
 		}
 	}
 	args.ARN = f.OptionalString("ARN", args.ARN, clusterARN)

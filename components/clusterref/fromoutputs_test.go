@@ -35,7 +35,7 @@ func madeHere(edit func(*clusterref.OutputsArgs, *plainCluster)) pulumi.RunFunc 
 		if err != nil {
 			return err
 		}
-		args := &clusterref.OutputsArgs{Name: plane.Name, OIDCProviderARN: pulumi.String(plainOIDCProvider), Ready: []pulumi.Resource{&nodes}}
+		args := &clusterref.OutputsArgs{Name: plane.Name, OIDCProviderARN: pulumi.String(plainOIDCProvider), After: []pulumi.Resource{&nodes}}
 		edit(args, &plane)
 		cluster, err := clusterref.FromOutputs(ctx, "ours", args)
 		if err != nil {
@@ -43,14 +43,6 @@ func madeHere(edit func(*clusterref.OutputsArgs, *plainCluster)) pulumi.RunFunc 
 		}
 		return addRole(ctx, cluster)
 	}
-}
-
-// withAuthority lets a look-up find the certificate of the program's own cluster.
-func withAuthority(r ekskittest.Resource) object {
-	if r.Type != "aws:eks/cluster:Cluster" {
-		return nil
-	}
-	return object{"certificateAuthorities": []any{object{"data": "Y2E="}}}
 }
 
 func asItIs(*clusterref.OutputsArgs, *plainCluster) {}
@@ -61,21 +53,21 @@ func TestAClusterFromOutputsIsUnknownUntilItExists(t *testing.T) {
 	assert.Empty(t, preview.Warnings)
 	assert.Nil(t, preview.Get(t, kubernetes, "ours-kubernetes").Input("kubeconfig"))
 
-	up := ekskittest.Run(t, ekskittest.Options{Outputs: withAuthority}, madeHere(asItIs))
+	up := ekskittest.Run(t, ekskittest.Options{}, madeHere(asItIs))
 	assert.Equal(t, preview.URNs(), up.URNs())
 	provider := up.Get(t, kubernetes, "ours-kubernetes")
 	assert.Contains(t, provider.Text("kubeconfig"), up.Get(t, "Cluster", "plain").Outputs["endpoint"])
 	assert.True(t, up.DependsOn(up.Get(t, "ServiceAccount", "web-account"), up.Get(t, "NodeGroup", "nodes")))
 
 	// A later preview must know the cluster, or it would replace every object.
-	again := ekskittest.Run(t, ekskittest.Options{Preview: true, Previous: up, Outputs: withAuthority}, madeHere(asItIs))
+	again := ekskittest.Run(t, ekskittest.Options{Preview: true, Previous: up}, madeHere(asItIs))
 	assert.Equal(t, provider.Inputs, again.Get(t, kubernetes, "ours-kubernetes").Inputs)
 
-	_, err := ekskittest.Try(ekskittest.Options{Preview: true, Previous: up, Outputs: withAuthority}, madeHere(func(args *clusterref.OutputsArgs, _ *plainCluster) { args.Name = pulumi.String("plane") }))
+	_, err := ekskittest.Try(ekskittest.Options{Preview: true, Previous: up}, madeHere(func(args *clusterref.OutputsArgs, _ *plainCluster) { args.Name = pulumi.String("plane") }))
 	assert.ErrorContains(t, err, `has no such cluster, only ["plain"]`)
 
 	// The update may be the one that turns it on.
-	auto := ekskittest.Run(t, ekskittest.Options{Preview: true, Previous: up, Outputs: withAuthority}, madeHere(func(args *clusterref.OutputsArgs, _ *plainCluster) { args.Compute.AutoMode = true }))
+	auto := ekskittest.Run(t, ekskittest.Options{Preview: true, Previous: up}, madeHere(func(args *clusterref.OutputsArgs, _ *plainCluster) { args.Compute.AutoMode = true }))
 	assert.Contains(t, strings.Join(auto.Warnings, "\n"), "unless this update changes the cluster's")
 }
 
@@ -138,14 +130,14 @@ func TestOutputsThatMisdescribeTheClusterReachNoObject(t *testing.T) {
 	type args = clusterref.OutputsArgs
 	for want, edit := range map[string]func(*args){
 		"Name is missing":                    func(a *args) { a.Name = nil },
-		"Ready[1] is missing":                func(a *args) { a.Ready = append(a.Ready, nil) },
+		"After[1] is missing":                func(a *args) { a.After = append(a.After, nil) },
 		"take both from one cluster":         func(a *args) { a.ARN = pulumi.String("arn:aws:eks:eu-west-1:123456789012:cluster/other") },
 		"CreateOidcProvider":                 func(a *args) { a.OIDCProviderARN = pulumi.String("").ToStringOutput() },
 		`IPFamily is "ipv6" but the cluster`: func(a *args) { a.IPFamily = components.IPv6 },
 		"Compute.AutoMode is true but":       func(a *args) { a.Compute.AutoMode = true },
 		"Name and Endpoint from one cluster": func(a *args) { a.Endpoint = pulumi.String("https://other.example.com") },
 	} {
-		stack, err := ekskittest.Try(ekskittest.Options{Outputs: withAuthority}, madeHere(func(a *args, _ *plainCluster) { edit(a) }))
+		stack, err := ekskittest.Try(ekskittest.Options{}, madeHere(func(a *args, _ *plainCluster) { edit(a) }))
 		assert.ErrorContains(t, err, want)
 		assert.Empty(t, stack.OfType("ServiceAccount"), want)
 	}

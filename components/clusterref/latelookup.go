@@ -35,7 +35,7 @@ func (l *lateLookup) describe() (*lookup, error) {
 		return found, nil
 	}
 	// A name that was written as text tells nothing of when the cluster exists.
-	for _, resource := range l.given.Ready {
+	for _, resource := range l.given.After {
 		if _, err := output.Await[pulumi.URN](run, resource.URN()); err != nil {
 			return found, err
 		}
@@ -55,7 +55,7 @@ func (l *lateLookup) describe() (*lookup, error) {
 // pending reports whether this is a preview that may be about to create what a look-up misses. A component has no ID to tell by.
 func (l *lateLookup) pending() bool {
 	run := l.ctx.Context()
-	return l.ctx.DryRun() && slices.ContainsFunc(slices.Concat(output.Sources(run, l.clusterName), l.given.Ready), func(resource pulumi.Resource) bool {
+	return l.ctx.DryRun() && slices.ContainsFunc(slices.Concat(output.Sources(run, l.clusterName), l.given.After), func(resource pulumi.Resource) bool {
 		custom, hasID := resource.(pulumi.CustomResource)
 		if !hasID {
 			return true

@@ -120,7 +120,7 @@ func TestNoMessageShowsASecretOutput(t *testing.T) {
 		`is "[secret]"; give an ARN`,
 		`KMSKey is in [secret] but the cluster is in eu-west-1`,
 		`has [secret], which cannot be read`,
-		`Kubeconfig.RoleARN is [secret]; give the provider`,
+		`Kubeconfig.RoleARN is [secret]; have the provider`,
 	} {
 		assert.True(t, slices.ContainsFunc(hiddenIn, func(messages string) bool { return strings.Contains(messages, want) }), "no message has %s", want)
 	}

@@ -35,6 +35,8 @@ func (p *plan) checkPodNetwork(f *check.Faults) {
 	case !exists && !check.IsNil(p.Network):
 		f.Add(subnetSetField, "is %q, but the network has no such set%s; give a key of its SubnetSets",
 			given.SubnetSet, check.Instead(given.SubnetSet, slices.Collect(maps.Keys(p.network.SubnetSets))))
+	case slices.ContainsFunc(slices.Collect(maps.Values(p.network.SubnetSets[given.SubnetSet])), func(id pulumi.StringOutput) bool { return check.IsUnset(id) }):
+		f.Add(subnetSetField, "is %q, but the network gives no ID for one of that set's subnets; fill in each zone's", given.SubnetSet)
 	}
 	switch {
 	case given.SecurityGroups && given.NoSecurityGroups:

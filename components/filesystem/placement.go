@@ -65,7 +65,7 @@ func (b *builder) locate(subnets pulumi.StringArrayOutput) (map[string][]string,
 		switch {
 		case err != nil:
 			// This is no check that could be skipped, and the provider needs the same right to make a mount target.
-			return nil, b.faults.Errorf("the subnet "+id, "could not be read; pass the cluster's AWS provider with pulumi.Provider, and allow it ec2:DescribeSubnets: %w", err)
+			return nil, b.faults.Errorf("SubnetIDs", "has %q, which could not be read; pass the cluster's AWS provider with pulumi.Provider, and allow it ec2:DescribeSubnets: %w", id, err)
 		case subnet.Zone == "":
 			return nil, nil
 		case subnet.Elsewhere(check.Peek(b.ctx.Context(), b.cluster.VpcID)):

@@ -36,9 +36,6 @@ var lookUpActions = []string{
 	"eks:ListClusters",
 	"eks:ListNodegroups",
 	"eks:ListPodIdentityAssociations",
-	"elasticloadbalancing:DescribeListenerCertificates",
-	"elasticloadbalancing:DescribeListeners",
-	"elasticloadbalancing:DescribeLoadBalancers",
 	"iam:GetOpenIDConnectProvider",
 	"iam:GetRole",
 	"logs:DescribeLogGroups",
@@ -52,6 +49,7 @@ var lookUpActions = []string{
 }
 
 // refreshActions are what the AWS provider calls besides, to read back the kinds of resource that the library creates.
+// An Ingress can be read only with them, so they also have the look-ups that precede its adoption.
 var refreshActions = []string{
 	"acm:DescribeCertificate",
 	"acm:ListTagsForCertificate",
@@ -77,6 +75,9 @@ var refreshActions = []string{
 	"elasticfilesystem:DescribeMountTargetSecurityGroups",
 	"elasticfilesystem:DescribeMountTargets",
 	"elasticfilesystem:ListTagsForResource",
+	"elasticloadbalancing:DescribeListenerCertificates",
+	"elasticloadbalancing:DescribeListeners",
+	"elasticloadbalancing:DescribeLoadBalancers",
 	"elasticloadbalancing:DescribeTags",
 	"elasticloadbalancing:DescribeTrustStores",
 	"events:DescribeRule",

@@ -184,7 +184,7 @@ func TestByDefaultTheRoleSignsInAndReadsNoObjectOrData(t *testing.T) {
 	}
 	require.NotEmpty(t, rights(t, stack))
 	for action := range rights(t, stack) {
-		assert.Regexp(t, `^((ec2|eks|iam|route53):(Describe|Get|List)\w+|logs:DescribeLogGroups|logs:ListTagsForResource)$`, action)
+		assert.Regexp(t, `^((ec2|eks|iam|route53):(Describe|Get|List)\w+|logs:DescribeLogGroups|logs:ListTagsForResource|sqs:GetQueueUrl|sqs:ListQueueTags)$`, action)
 	}
 }
 

@@ -161,17 +161,9 @@ func (s *Spec) keepAdopted(ready []pulumi.Resource) error {
 	return err
 }
 
-// sharedAccount is [kube.ServiceAccount] for one that may exist, and that the running release may have made. Helm
-// would delete that once the values no longer ask for it.
+// sharedAccount takes the annotations from the running release, which may have made the account.
 func sharedAccount(ctx *pulumi.Context, name, namespace, account string, annotations pulumi.StringMap, opts ...pulumi.ResourceOption) (pulumi.Resource, error) {
-	const token = "kubernetes:core/v1:ServiceAccount"
-	all := pulumi.StringMap{"helm.sh/resource-policy": pulumi.String("keep"), "pulumi.com/patchForce": pulumi.String("true")}
-	maps.Copy(all, annotations)
-	var patch pulumi.CustomResourceState
-	// Without the alias, setting Adopt on a component that has made its account would delete that.
-	return &patch, kube.Register(ctx, token+"Patch", name, pulumi.Map{
-		"apiVersion": pulumi.String("v1"),
-		"kind":       pulumi.String("ServiceAccount"),
-		"metadata":   pulumi.Map{"namespace": pulumi.String(namespace), "name": pulumi.String(account), "annotations": all},
-	}, &patch, pulumi.Composite(opts...), pulumi.Aliases([]pulumi.Alias{{Type: pulumi.String(token)}}))
+	forced := pulumi.StringMap{"pulumi.com/patchForce": pulumi.String("true")}
+	maps.Copy(forced, annotations)
+	return kube.AdoptedAccount(ctx, name, namespace, account, forced, opts...)
 }

@@ -3,6 +3,7 @@
 package kube
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/utilities"
@@ -23,13 +24,25 @@ func builtIn(namespace, account string) bool {
 
 // ServiceAccount registers a service account. One that is built in is only annotated, and outlives the resource.
 func ServiceAccount(ctx *pulumi.Context, name, namespace, account string, annotations pulumi.StringMap, opts ...pulumi.ResourceOption) (pulumi.Resource, error) {
+	return serviceAccount(ctx, builtIn(namespace, account), name, namespace, account, annotations, opts)
+}
+
+// AdoptedAccount annotates a service account that another tool has made, and leaves it its tokens, labels and pull secrets.
+func AdoptedAccount(ctx *pulumi.Context, name, namespace, account string, annotations pulumi.StringMap, opts ...pulumi.ResourceOption) (pulumi.Resource, error) {
+	// Helm would delete one that its chart has made, once the values no longer ask for it.
+	kept := pulumi.StringMap{"helm.sh/resource-policy": pulumi.String("keep")}
+	maps.Copy(kept, annotations)
+	return serviceAccount(ctx, true, name, namespace, account, kept, opts)
+}
+
+func serviceAccount(ctx *pulumi.Context, patch bool, name, namespace, account string, annotations pulumi.StringMap, opts []pulumi.ResourceOption) (pulumi.Resource, error) {
 	metadata := pulumi.Map{"namespace": pulumi.String(namespace), "name": pulumi.String(account)}
 	if len(annotations) > 0 {
 		metadata["annotations"] = annotations
 	}
 	token := accountToken
-	if builtIn(namespace, account) {
-		// A stack that has taken the account over would otherwise delete it.
+	if patch {
+		// A stack that has had the whole account would otherwise delete it.
 		token, opts = token+"Patch", append(slices.Clip(opts), pulumi.Aliases([]pulumi.Alias{{Type: pulumi.String(accountToken)}}))
 	}
 	var resource pulumi.CustomResourceState

@@ -2,7 +2,6 @@ package role
 
 import (
 	"crypto/rand"
-	"maps"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -18,7 +17,7 @@ const (
 	addLater     = "name an account that has the role now, and add a new one in a later update"
 )
 
-// register creates the ServiceAccount, or for an adopted role patches it, which keeps its tokens, labels and pull secrets.
+// register creates the ServiceAccount, or for an adopted role patches it.
 // The patch has an alias, so that to set Adopt deletes no account. The way back has none, and fails at the account that
 // exists: an update of a whole ServiceAccount would drop all that kubectl has put there.
 func (a Account) register(f *check.Faults, adopt bool, role *Role, annotations pulumi.StringMap, opts ...pulumi.ResourceOption) (pulumi.Resource, error) {
@@ -29,15 +28,8 @@ func (a Account) register(f *check.Faults, adopt bool, role *Role, annotations p
 	if !adopt {
 		return kube.ServiceAccount(f.Context(), created, a.Namespace, a.Name, annotations, opts...)
 	}
-	// Helm would delete an account that its chart has made, in the upgrade that leaves it to this component.
-	kept := pulumi.StringMap{"helm.sh/resource-policy": pulumi.String("keep")}
-	maps.Copy(kept, annotations)
-	var account pulumi.CustomResourceState
-	return &account, kube.Register(f.Context(), accountToken+"Patch", patched, pulumi.Map{
-		"apiVersion": pulumi.String("v1"),
-		"kind":       pulumi.String("ServiceAccount"),
-		"metadata":   pulumi.Map{"namespace": pulumi.String(a.Namespace), "name": pulumi.String(a.Name), "annotations": kept},
-	}, &account, pulumi.Composite(opts...), alias(accountToken), alias(accountToken+"Patch"), pulumi.DeletedWith(role.Ready[0]))
+	return kube.AdoptedAccount(f.Context(), patched, a.Namespace, a.Name, annotations,
+		pulumi.Composite(opts...), alias(accountToken), alias(accountToken+"Patch"), pulumi.DeletedWith(role.Ready[0]))
 }
 
 // compareAccounts refuses an account whose pods have other credentials now, and one that does not exist: a trust

@@ -61,7 +61,7 @@ func main() {
 		}, aws))
 
 		cluster := fixture.Must(clusterref.FromOutputs(ctx, "plain", &clusterref.OutputsArgs{
-			Name: plane.Name, OIDCProviderARN: oidc.Arn, PrivateSubnetIDs: subnets, Ready: []pulumi.Resource{nodes},
+			Name: plane.Name, OIDCProviderARN: oidc.Arn, PrivateSubnetIDs: subnets, After: []pulumi.Resource{nodes},
 			Kubeconfig: components.KubeconfigOptions{Profile: settings.Get("profile")},
 		}, aws))
 
