@@ -137,7 +137,7 @@ func (b *builder) clusterTags() pulumi.StringMap {
 	maps.Copy(tags, b.Tags)
 	tags[live.OwnerTag], tags[live.NetworkPolicyTag] = b.owner, pulumi.String("true")
 	if !b.Disposable {
-		tags[live.LastingTag] = pulumi.Sprintf("%s %s", b.stack, b.firstName().ApplyT(inTag))
+		tags[live.LastingTag] = pulumi.Sprintf("%s %s", b.stack, b.firstName.ApplyT(inTag))
 	}
 	for tag, holds := range map[string]bool{
 		live.EncryptedTag: b.Encryption != nil, live.OwnKeyTag: b.makesKey(), live.FargateTag: len(b.profiles) > 0, live.AdoptedTag: b.Adopt,
@@ -183,7 +183,7 @@ func (b *builder) secretsKey() (pulumi.StringInput, error) {
 		return b.Encryption.KeyARN, nil
 	}
 	key, err := kms.NewKey(b.ctx, b.name+"-secrets", &kms.KeyArgs{
-		Description:          b.firstName().ApplyT(func(name string) string { return naming.Text("Secrets of the EKS cluster " + name) }).(pulumi.StringOutput),
+		Description:          b.firstName.ApplyT(func(name string) string { return naming.Text("Secrets of the EKS cluster " + name) }).(pulumi.StringOutput),
 		EnableKeyRotation:    pulumi.Bool(true),
 		DeletionWindowInDays: pulumi.Int(30),
 		Tags:                 b.tags(),

@@ -130,3 +130,10 @@ func TestAnEmptyListDoesNotOpenTheEndpoint(t *testing.T) {
 	}
 	run(t, func(args *ekscluster.Args) { args.Endpoint, args.PublicAccessCIDRs = ekscluster.PrivateOnly, list() })
 }
+
+// The guard reads more of a running cluster than of a new one, and must register nothing on the way.
+func TestASecondRunRegistersNothingNew(t *testing.T) {
+	trial := func(args *ekscluster.Args) { args.AutoMode, args.Disposable = &ekscluster.AutoMode{}, true }
+	first := run(t, trial)
+	assert.Equal(t, first.URNs(), ekskittest.Run(t, previewAfter(first), program(trial)).URNs())
+}

@@ -106,6 +106,8 @@ type builder struct {
 	oidc         pulumi.Resource
 	// owner and stack are the values of the cluster's [live.OwnerTag] and [live.LastingTag].
 	owner, stack pulumi.StringOutput
+	// firstName is the component's name in AWS, which a rename leaves as it is. The guard may wait for it.
+	firstName pulumi.StringOutput
 	// nameIsFree fails if another component had the cluster's given Name in the last update.
 	nameIsFree func() error
 	// change waits for the guard, and fails if the update is refused.
@@ -164,6 +166,7 @@ func (b *builder) describe() {
 		VpcID:     b.network.VpcID, PrivateSubnetIDs: b.network.PrivateSubnetIDs, Connectivity: b.network.Connectivity, IPFamily: b.IPFamily,
 		Compute: b.compute, CNIHasRole: b.hasNodeAddons(), Disposable: b.Disposable, Mirrors: b.Mirrors, Roles: b.Roles, Ledger: ledger.New(),
 	}
+	b.firstName = rename.FirstName(b.faults, b.unguarded)
 	b.warnAboutSignIn(caller.Arn())
 	b.warnAboutClosedEndpoint()
 }
@@ -182,11 +185,6 @@ func (b *builder) provider() (err error) {
 
 func (b *builder) parent() pulumi.ResourceOrInvokeOption {
 	return pulumi.Parent(b.component)
-}
-
-// firstName is the component's name in AWS, which a rename leaves as it is. The guard may wait for it.
-func (b *builder) firstName() pulumi.StringOutput {
-	return rename.FirstName(b.faults, b.unguarded)
 }
 
 func (b *builder) warn(format string, args ...any) {

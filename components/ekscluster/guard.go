@@ -144,7 +144,7 @@ func (b *builder) wanted(name, owner string, running *live.Cluster) (live.Wanted
 		return w, err
 	}
 	w.VpcID, w.PrivateSubnetIDs, w.SubnetIDs = b.awaitID(b.network.VpcID), subnets.Value, b.awaitIDs(b.ControlPlaneSubnetIDs)
-	w.Components = []string{b.name, b.awaitID(b.firstName())}
+	w.Components = []string{b.name, b.awaitID(b.firstName)}
 	w.Zones, _ = peek[[]string](b.ctx, b.network.Zones)
 	if b.auto != nil {
 		w.NodePools, w.NodeRoleARN = b.auto.pools, b.awaitID(b.auto.roleARN)

@@ -19,7 +19,7 @@ import (
 func (g *nodeGroup) resolveUserData(f *check.Faults, field string) {
 	g.Kubelet = node.Kubelet(f, field+".Kubelet", g.Kubelet)
 	node.Evictions(g.change, field+".Kubelet", g.OS, g.Kubelet)
-	if g.NodeConfig = node.NodeConfig(f, field+".NodeConfig", g.NodeConfig, g.OS); g.NodeConfig != nil {
+	if g.NodeConfig = node.Config(f, field+".NodeConfig", g.NodeConfig, g.OS); g.NodeConfig != nil {
 		config := g.NodeConfig
 		g.change.Later(func() error {
 			if err := node.Heeded(AL2023, check.Peek(f.Context().Context(), config)); err != nil {

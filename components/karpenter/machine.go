@@ -47,7 +47,7 @@ func (c *NodeClass) planMachine(f *check.Faults, change *check.Change, field str
 		c.UserData = f.String(field+".UserData", c.UserData, userData)
 		spec["userData"] = c.UserData
 	}
-	if c.NodeConfig = node.NodeConfig(f, field+".NodeConfig", c.NodeConfig, c.OS); c.NodeConfig != nil {
+	if c.NodeConfig = node.Config(f, field+".NodeConfig", c.NodeConfig, c.OS); c.NodeConfig != nil {
 		spec["userData"] = c.archive(f, field)
 	}
 	node.Evictions(change, field+".Kubelet", c.OS, c.Kubelet)

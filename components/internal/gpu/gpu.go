@@ -20,7 +20,10 @@ import (
 )
 
 // Label and LabelValue mark the node groups that get the plugin. NVIDIA's own label would also draw its chart's pods.
-const Label, LabelValue = "ekskit/device-plugin", "nvidia"
+const (
+	Label      = "ekskit/device-plugin"
+	LabelValue = "nvidia"
+)
 
 const (
 	pluginName            = "nvidia-device-plugin"

@@ -27,8 +27,8 @@ func Metadata(f *check.Faults, field string, given components.Metadata) (tokens 
 	return tokens, cmp.Or(given.HopLimit, 1)
 }
 
-// NodeConfig checks the user's optional NodeConfig, and returns it as nodeadm reads it.
-func NodeConfig(f *check.Faults, field string, given pulumi.StringInput, system components.OS) pulumi.StringInput {
+// Config checks the user's optional NodeConfig, and returns it as nodeadm reads it.
+func Config(f *check.Faults, field string, given pulumi.StringInput, system components.OS) pulumi.StringInput {
 	if given != nil && system == components.Bottlerocket {
 		f.Add(field, "is for AL2023, but OS is Bottlerocket; put its settings in UserData, as TOML")
 		return nil
@@ -100,7 +100,10 @@ func checkDataDisk(f *check.Faults, field string, disk Disk, others []Disk) {
 }
 
 // BaseIOPS and BaseThroughput are what a gp3 volume has unless more is paid for.
-const BaseIOPS, BaseThroughput = 3000, 125
+const (
+	BaseIOPS       = 3000
+	BaseThroughput = 125
+)
 
 func checkSpeed(f *check.Faults, field string, disk components.Disk) {
 	iops, mostIOPS := cmp.Or(disk.IOPS, BaseIOPS), 80000

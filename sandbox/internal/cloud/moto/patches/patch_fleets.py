@@ -57,7 +57,7 @@ def launch(ec2: EC2Backend, choice: Fields, tags: dict[str, dict[str, str]], spo
         tags=tags,
     ).instances
     if spot:
-        instance.spot_instance_request_id = "sir-" + uuid4().hex[:8]  # ty: ignore[unresolved-attribute]
+        instance.spot_instance_request_id = "sir-" + uuid4().hex[:8]
     if profile := data.get("IamInstanceProfile"):
         ec2.associate_iam_instance_profile(instance.id, profile.get("Name"), profile.get("Arn"))
     return instance
