@@ -173,6 +173,8 @@ func TestRouteAttachmentAndBackends(t *testing.T) {
 		{"another team's host", "route-not-allowed", "the namespace shop is not allowed on blog", onGateway(hosts("[blog.example.com]"))},
 		{"a namespace without the label", "route-not-allowed", "is not allowed on shop", onGateway(func(w *world) { w.kube.objects["namespaces"][0].SetLabels(nil) })},
 		{"a host of no listener", "host-not-on-gateway", "no listener serves shop.example.org; the namespace may use shop.example.com", onGateway(hosts("[shop.example.org]"))},
+		{"a host of only the listener for any host", "host-not-on-gateway", "the namespace may use shop.example.com", onGateway(hosts("[shop.example.org]"),
+			editing("gateways", "  - {name: blog,", "  - {name: https, port: 443, protocol: HTTPS, allowedRoutes: {namespaces: {from: Same}}}\n  - {name: blog,"))},
 		{"a second host of no listener", "host-not-on-gateway", "serves www.example.com", onGateway(hosts("[shop.example.com, www.example.com]"))},
 		{"the listener's host", healthy, "for " + shopHost, onGateway(hosts("[]"))},
 		{"a wildcard on the route", healthy, "for " + shopHost, onGateway(hosts(`["*.example.com"]`))},

@@ -102,7 +102,9 @@ func (w *walk) attach(g *gateway, r *route, parent parentReference, hostnames []
 	if taking := where(open, serves); len(taking) > 0 {
 		return taking, nil, nil
 	}
-	if serving := where(ofKind, serves); len(serving) > 0 {
+	// A listener for any host is no place for a namespace that has its own: there it could take every team's hosts.
+	meant := where(ofKind, func(l listener) bool { return l.Hostname != "" || len(open) == 0 })
+	if serving := where(meant, serves); len(serving) > 0 {
 		return nil, &refusal{"route-not-allowed", "the namespace " + r.Namespace + " is not allowed on " + names(serving),
 			"use a host that the namespace has, or have the Gateway's owner admit it in the listener's allowedRoutes; with ekskit, in gateway.Args.Hosts or Teams"}, nil
 	}
