@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,7 +29,21 @@ func (c *Cloud) Inventory(ctx context.Context, region string) (*Inventory, error
 }
 
 // AccountInventory is Inventory for any account.
-func (c *Cloud) AccountInventory(ctx context.Context, account, region string) (*Inventory, error) {
+func (c *Cloud) AccountInventory(ctx context.Context, account, region string) (inventory *Inventory, err error) {
+	for range surveyAttempts {
+		if inventory, err = c.survey(ctx, account, region); err == nil || !vanished.MatchString(err.Error()) {
+			break
+		}
+	}
+	return inventory, err
+}
+
+// A survey takes many calls, and starts again if a controller deletes something between two of them.
+const surveyAttempts = 5
+
+var vanished = regexp.MustCompile(`NotFound|NoSuch`)
+
+func (c *Cloud) survey(ctx context.Context, account, region string) (*Inventory, error) {
 	s := &survey{ctx: ctx, moto: c.moto, scope: awsapi.Scope{Account: account, Region: region}}
 	clusters := c.eks.Inventory(s.scope)
 	s.Clusters, s.NodeGroups, s.Addons, s.AccessEntries = clusters.Clusters, clusters.NodeGroups, clusters.Addons, clusters.AccessEntries
