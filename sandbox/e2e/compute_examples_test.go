@@ -62,7 +62,7 @@ func TestAutoModeExample(t *testing.T) {
 		"the records were written with Pod Identity")
 	assert.Equal(t, "ebs.csi.eks.amazonaws.com", only(t, must(client.StorageV1().StorageClasses().List(t.Context(), meta.ListOptions{})).Items).Provisioner)
 
-	pool, class := w.objectsOf(cluster, "karpenter.sh", "v1", "nodepools")["spot"], w.objectsOf(cluster, "eks.amazonaws.com", "v1", "nodeclasses")["shop"]
+	pool, class := w.objectsOf(cluster, "karpenter.sh", "nodepools")["spot"], w.objectsOf(cluster, "eks.amazonaws.com", "nodeclasses")["shop"]
 	assert.Equal(t, map[string]any{"group": "eks.amazonaws.com", "kind": "NodeClass", "name": "shop"}, pool.Input("spec.template.spec.nodeClassRef"))
 	nodes := only(t, where(w.inventory().AccessEntries, func(e cloud.AccessEntry) bool { return e.Type == "EC2" }))
 	assert.Equal(t, path.Base(nodes.PrincipalARN), class.Text("spec.role"), "the class has the role that EKS admits")

@@ -23,11 +23,11 @@ import (
 	"example.com/ekskit/sandbox/internal/cloud"
 )
 
-// objectsOf lists a cluster-wide kind by name.
-func (w *world) objectsOf(cluster, group, version, resource string) map[string]ekskittest.Resource {
+// objectsOf lists a cluster-wide kind of version v1 by name.
+func (w *world) objectsOf(cluster, group, resource string) map[string]ekskittest.Resource {
 	w.t.Helper()
 	objects := map[string]ekskittest.Resource{}
-	list, err := w.untypedAdmin(cluster).Resource(schema.GroupVersionResource{Group: group, Version: version, Resource: resource}).List(w.t.Context(), meta.ListOptions{})
+	list, err := w.untypedAdmin(cluster).Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: resource}).List(w.t.Context(), meta.ListOptions{})
 	if assert.NoError(w.t, err) {
 		for _, object := range list.Items {
 			objects[object.GetName()] = ekskittest.Resource{Inputs: object.Object}
@@ -82,7 +82,7 @@ func TestMLPlatformExample(t *testing.T) {
 	}
 	assert.Equal(t, map[string][]string{"m6i.xlarge": {"platform", "platform"}, "g5.xlarge": {"serving"}}, paidBy, "no pool has started a node")
 
-	classes, pools := w.objectsOf(cluster, "karpenter.k8s.aws", "v1", "ec2nodeclasses"), w.objectsOf(cluster, "karpenter.sh", "v1", "nodepools")
+	classes, pools := w.objectsOf(cluster, "karpenter.k8s.aws", "ec2nodeclasses"), w.objectsOf(cluster, "karpenter.sh", "nodepools")
 	for pool, payer := range map[string]string{"notebooks": "research", "training": "training"} {
 		assert.Equal(t, "nvidia.com/gpu", pools[pool].Text("spec.template.spec.taints[0].key"), pool)
 		assert.Equal(t, payer, classes[pools[pool].Text("spec.template.spec.nodeClassRef.name")].Text("spec.tags.cost-center"), pool)

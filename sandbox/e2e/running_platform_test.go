@@ -145,6 +145,6 @@ func (p *handMade) run(program string, args ...string) string {
 
 func (p *handMade) kubectl(args ...string) string { return p.run("kubectl", args...) }
 
-func (p *handMade) helm(args ...string) string {
-	return p.run(must(must(toolchain.Open(os.Stderr)).Helm(p.t.Context())), args...)
+func (p *handMade) helm(args ...string) {
+	p.run(must(must(toolchain.Open(os.Stderr)).Helm(p.t.Context())), args...)
 }
