@@ -4,38 +4,51 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"math/rand/v2"
 	"net"
 	"strconv"
 	"sync"
-	"syscall"
 )
 
-// handedOut keeps two callers from getting one port before either has bound it.
-var handedOut sync.Map
+// The ports lie below those that the kernel gives out itself, so that no listener on port 0 and no outgoing
+// connection takes one before its server has bound it. Their twins, which follow them, do too.
+const firstPort, portCount = 11000, 10500
 
-// FreePort returns a loopback port that is unused, by TCP and by UDP, and that it has not returned before.
+// claims holds the twin of each port that was handed out, for as long as this process lives. That keeps the port
+// from every other caller, also in another process.
+var claims sync.Map
+
+// FreePort returns a loopback port that is unused, by TCP and by UDP, and that no running sandbox was given before.
 func FreePort() (int, error) {
-	for {
-		listener, err := net.Listen("tcp", Loopback(0))
-		if err != nil {
-			return 0, fmt.Errorf("find a free port: %w", err)
-		}
-		port := listener.Addr().(*net.TCPAddr).Port
-		if err := listener.Close(); err != nil {
-			return 0, fmt.Errorf("find a free port: %w", err)
-		}
-		if _, taken := handedOut.LoadOrStore(port, true); !taken && !boundByUDP(port) {
+	var last error
+	start := rand.IntN(portCount)
+	for i := range portCount {
+		port := firstPort + (start+i)%portCount
+		if last = claim(port); last == nil {
 			return port, nil
 		}
 	}
+	return 0, fmt.Errorf("find a free port: %w", last)
 }
 
-func boundByUDP(port int) bool {
-	conn, err := net.ListenPacket("udp", Loopback(port))
-	if err == nil {
-		_ = conn.Close()
+func claim(port int) error {
+	twin, err := net.ListenPacket("udp", Loopback(port+portCount))
+	if err != nil {
+		return err
 	}
-	return errors.Is(err, syscall.EADDRINUSE)
+	if err := errors.Join(release(net.Listen("tcp", Loopback(port))), release(net.ListenPacket("udp", Loopback(port)))); err != nil {
+		return errors.Join(err, twin.Close())
+	}
+	claims.Store(port, twin)
+	return nil
+}
+
+func release(socket io.Closer, err error) error {
+	if err != nil {
+		return err
+	}
+	return socket.Close()
 }
 
 // Loopback returns "127.0.0.1:port".
