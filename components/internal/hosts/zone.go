@@ -67,7 +67,7 @@ func ReadZone(run context.Context, ctx *pulumi.Context, zoneID, host string, thr
 	type listing struct {
 		Records []Record `pulumi:"resourceRecordSets"`
 	}
-	query := map[string]string{"zoneId": zoneID}
+	query := map[string]any{"zoneId": zoneID}
 	if host != "" {
 		query["nameRegex"] = regexp.QuoteMeta(strings.TrimPrefix(host, "*")) + `\.?$`
 	}

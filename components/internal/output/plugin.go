@@ -16,7 +16,7 @@ const invokeTimeout = 45 * time.Second
 
 // Invoke calls a function of the AWS provider by its token, and gives up on one that does not answer: an invoke takes
 // no deadline, and the provider retries an unreachable service for most of an hour.
-func Invoke[T any](run context.Context, ctx *pulumi.Context, token string, args map[string]string, through pulumi.InvokeOption) (T, error) {
+func Invoke[T any](run context.Context, ctx *pulumi.Context, token string, args map[string]any, through pulumi.InvokeOption) (T, error) {
 	var result, none T
 	done := make(chan error, 1)
 	go func() { done <- ctx.Invoke(token, args, &result, through, pulumi.Version(AWSPluginVersion)) }()

@@ -143,7 +143,7 @@ func (o Owner) readPolicy(bucket string) (string, error) {
 		Policy string `pulumi:"policy"`
 	}
 	ctx := o.Faults.Context()
-	found, err := output.Invoke[answer](ctx.Context(), ctx, "aws:s3/getBucketPolicy:getBucketPolicy", map[string]string{"bucket": bucket}, pulumi.Parent(o.Component))
+	found, err := output.Invoke[answer](ctx.Context(), ctx, "aws:s3/getBucketPolicy:getBucketPolicy", map[string]any{"bucket": bucket}, pulumi.Parent(o.Component))
 	if err != nil && (strings.Contains(err.Error(), "NoSuchBucketPolicy") || strings.Contains(err.Error(), "couldn't find resource")) {
 		return "", nil
 	}

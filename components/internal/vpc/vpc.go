@@ -194,9 +194,9 @@ type question struct {
 // Read calls a function of the provider, once for each program and provider.
 func Read[T any](r Reader, token string, args map[string]any) (T, error) {
 	key := question{check.AWSProvider(r.Component), token, fmt.Sprint(args), reflect.TypeFor[T]()}
-	answer, _ := check.OfProgram(r.Faults, &memory{}).LoadOrStore(key, sync.OnceValues(func() (result T, err error) {
-		err = r.Faults.Context().Invoke(token, args, &result, pulumi.Parent(r.Component), pulumi.Version(output.AWSPluginVersion))
-		return result, err
+	answer, _ := check.OfProgram(r.Faults, &memory{}).LoadOrStore(key, sync.OnceValues(func() (T, error) {
+		ctx := r.Faults.Context()
+		return output.Invoke[T](ctx.Context(), ctx, token, args, pulumi.Parent(r.Component))
 	}))
 	return answer.(func() (T, error))()
 }
