@@ -27,10 +27,10 @@ linters:
             - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/wafv2
               desc: it is the largest package of the AWS SDK; take an ARN
         pulumi-eks:
-          files: [$all, "!**/components/pulumieks/*.go", "!**/examples/pulumi-eks/*.go", "!**/components/conformance/*_test.go"]
+          files: [$all, "!**/components/pulumieks/*.go", "!**/examples/pulumi-eks/*.go", "!**/components/conformance/*_test.go", "!**/provider/internal/session/*.go"]
           deny:
             - pkg: github.com/pulumi/pulumi-eks
-              desc: only components/pulumieks imports it
+              desc: only components/pulumieks and the plugin import it
         # Arrows run from the components to internal, and from both to the contracts. None runs back.
         contracts:
           files: ["**/components/*.go"]

@@ -25,8 +25,9 @@ help: ## List the targets
 test: ## Run the unit tests, which need only Go
 	set -e; for module in $(MODULES); do go test -C $$module -short -vet=off ./...; done
 
-docs: ## Write docs/reference from the Go comments and Pulumi.yaml
+docs: ## Write docs/reference and the plugin's schema from the Go comments and Pulumi.yaml
 	go run ./internal/reference
+	go run -C provider ./internal/schema/write
 
 golden: ## Rewrite the golden files of URNs and create-only inputs; docs/dev/releases.md says when
 	go test -vet=off ./components/conformance -run TestURNsAndCreateOnlyInputsAreKept -update

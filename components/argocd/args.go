@@ -29,7 +29,7 @@ type Args struct {
 	Root *Root
 
 	// Ingress puts the UI behind a new load balancer. Give its Host and Scheme, and leave out its
-	// Controller, Cluster, DNS, Namespace and Service. Without it or Binding, use `kubectl port-forward`.
+	// Controller, Cluster, DNS, Namespace, Service and Backends. Without it or Binding, use `kubectl port-forward`.
 	Ingress *httpsingress.Args
 	// Binding puts the UI behind a load balancer of yours, which must end TLS. Give only its
 	// TargetGroupARN, SecurityGroupID and any Shared. The pods answer HTTP on 8080, with their health at /healthz.

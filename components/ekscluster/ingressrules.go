@@ -17,7 +17,7 @@ import (
 // IngressRule lets one source reach ports on the nodes and their pods. Port 443 also reaches the private endpoint.
 type IngressRule struct {
 	// Port is the port, or the first of a range. Required unless Protocol is AllProtocols.
-	Port int
+	Port int `ekskit:"zero"`
 	// ToPort is the last port of a range. Omitted, it is Port.
 	ToPort int
 	// Protocol is TCP if omitted.

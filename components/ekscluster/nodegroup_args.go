@@ -86,7 +86,8 @@ type NodeGroup struct {
 	// MinSize and MaxSize leave the size to an autoscaler: an update or a replacement keeps the live size, or raises it
 	// to MinSize. A MaxSize below the live size is refused, and so are new limits in an update that rolls the nodes.
 	// Omitted, the group has Size nodes; to get there from a deployed range, first deploy both with one value.
-	MinSize, MaxSize int
+	MinSize int `ekskit:"zero"`
+	MaxSize int
 	// ScaleFromZero tells Cluster Autoscaler more of the nodes, for while the group has none. Omitted, it knows their CPUs,
 	// memory, GPUs and labels, and starts none for a pod that asks for ephemeral storage.
 	ScaleFromZero *ScaleFromZero

@@ -47,7 +47,7 @@ type Args struct {
 	ProvisionedMiBps int
 	// InfrequentAccessDays moves a file to cheaper, slower storage once it has gone unread for 1, 7, 14, 30, 60, 90, 180, 270
 	// or 365 days. Omitted, no file moves.
-	InfrequentAccessDays int
+	InfrequentAccessDays int `ekskit:"zero"`
 
 	// StorageClass names the class. Omitted, it is "efs".
 	StorageClass string
@@ -81,7 +81,7 @@ const (
 // Owner is a POSIX user and group.
 type Owner struct {
 	// UID and GID are their numbers. Omitted, each is 0, which is root.
-	UID, GID int
+	UID, GID int `ekskit:"zero"`
 }
 
 var infrequentAccessDays = []int{1, 7, 14, 30, 60, 90, 180, 270, 365}

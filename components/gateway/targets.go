@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -46,6 +47,7 @@ func (r *route) checkTargets(f *check.Faults) {
 			if own.key = serviceName(t); own.key == "" {
 				continue
 			}
+			r.ledger.Share(serviceKey{r.namespace, own.key}, fmt.Sprintf("the Service %q", own.key))
 			standing, _ := ledger.Record(r.ledger, serviceKey{r.namespace, own.key}, own)
 			switch first := standing.Value; {
 			case first.kind != own.kind && !reflect.DeepEqual(own.settings, r.usualSettings()):

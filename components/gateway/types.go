@@ -62,6 +62,6 @@ const (
 	StrictTLSPolicy = elb.StrictTLSPolicy
 	// DefaultTimeout leaves room for a new load balancer, which AWS takes some minutes to provision.
 	DefaultTimeout = confirm.DefaultTimeout
-	// SkipCheckVariable is read from the environment. "true" acts as SkipCheck on every gateway and route.
+	// SkipCheckVariable is read from the environment. "true" acts as SkipCheck on every component with a load balancer.
 	SkipCheckVariable = confirm.SkipVariable
 )

@@ -32,7 +32,8 @@ type Args struct {
 	// Version is one version, spelled as the repository spells it. A range is refused. Required without Path.
 	Version string
 	// Username and Password sign in to Repository. Omitted, it must be public, or known to `helm registry login`.
-	Username, Password pulumi.StringInput
+	Username pulumi.StringInput
+	Password pulumi.StringInput `ekskit:"secret"`
 	// Path is a chart's folder or archive, relative to the program's folder. An edit of its files is
 	// deployed. Hidden files and those in .helmignore do not count. Omitted, the chart comes from Repository.
 	Path string

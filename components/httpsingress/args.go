@@ -111,7 +111,7 @@ type Args struct {
 	Group string
 	// GroupOrder, from -1000 to 1000, puts this Ingress's rules before those of its Group with a higher one.
 	// A route that an earlier member's would hide is refused. Omitted, it is 0.
-	GroupOrder int
+	GroupOrder int `ekskit:"zero"`
 
 	// Timeout bounds the wait for the load balancer, and then the wait until it is in force and
 	// answers. Omitted, each is [DefaultTimeout].

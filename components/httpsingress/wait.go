@@ -19,7 +19,7 @@ import (
 const (
 	// DefaultTimeout leaves room for a new load balancer, which AWS takes some minutes to provision.
 	DefaultTimeout = confirm.DefaultTimeout
-	// SkipCheckVariable is read from the environment. "true" acts as [Args.SkipCheck] on every HttpsIngress.
+	// SkipCheckVariable is read from the environment. "true" acts as [Args.SkipCheck] on every component with a load balancer.
 	SkipCheckVariable = confirm.SkipVariable
 )
 

@@ -54,7 +54,7 @@ type NodePool struct {
 	// Parked keeps the pool from starting nodes. It ends none, but those that Karpenter disrupts are not replaced from it. Omitted, the caps apply.
 	Parked bool
 	// Weight, from 1 to 100, puts the pool before those with less. Omitted, it comes last.
-	Weight int
+	Weight int `ekskit:"zero"`
 
 	// ConsolidateAfter is how long a node's pods must stay unchanged before it may be removed to save
 	// money, or [Never]. Omitted, it is five minutes.

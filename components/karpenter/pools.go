@@ -47,6 +47,7 @@ func NewPools(ctx *pulumi.Context, name string, args *PoolsArgs, opts ...pulumi.
 	defer h.adding.Unlock()
 	f.Usable("InstalledBy", struct{ InstalledBy []pulumi.Resource }{a.InstalledBy}, "registered resources, such as a HelmAddon's Ready")
 	plan, book := h.resolvePools(f, a.NodePools, a.NodeClasses), ledger.Of(f, h.info)
+	book.Share(h, "the node classes")
 	if h.own != nil {
 		cluster.AddNodes(f, h.info)
 		// They wait for Karpenter alone: the rest of what its installer installs may need their nodes.

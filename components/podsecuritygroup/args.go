@@ -77,7 +77,7 @@ func (args Args) checkCompute(f *check.Faults, info components.ClusterInfo) {
 	switch {
 	case facts.NoPodGroups && !info.PodNetwork.SecurityGroups:
 		f.Add("Cluster", "gives no pod security groups of its own; set its PodNetwork.SecurityGroups")
-	case facts.NoTrunks && !onFargate && ledger.Of(f, info).Follow(ledger.Nodes) == nil:
+	case facts.NoTrunks && !onFargate && !ledger.Of(f, info).Provided(ledger.Nodes):
 		f.Add("Cluster", "has no node group whose type can give pods security groups, as the t families and those older than Nitro cannot; "+
 			"add a group of a type such as m6i.large, or call karpenter.New first")
 	}

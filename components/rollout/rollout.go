@@ -38,7 +38,7 @@ func NewDeployment(ctx *pulumi.Context, name string, args *appsv1.DeploymentArgs
 }
 
 // NamespaceLabels turn on readiness gates, with which a new pod is ready only once the load balancer finds it healthy.
-// A Team's namespace has them already, and so has that of an HttpsIngress in the stack that installs the controller.
+// A Team's namespace has them already, and so has that of an HttpsIngress, an Nlb or a route in the stack that installs the controller.
 func NamespaceLabels() pulumi.StringMap {
 	return pulumi.ToStringMap(kube.GateLabels())
 }

@@ -55,6 +55,7 @@ func (b *builder) accessEntries(quota pulumi.Resource) error {
 		}
 		spec := eks.EntrySpec{ClusterName: clusterName, Partition: b.cluster.Partition, Principal: m.Principal, Tags: b.Tags}
 		entry := b.cluster.Ready
+		b.ledger.Share(m.identity, "a member")
 		if m.bound {
 			first, _ := ledger.Record(b.ledger, m.identity, entryOf(sync.OnceValues(func() (pulumi.Resource, error) { return b.accessEntry(name, m, spec, place) })))
 			created, err := first.Value()

@@ -35,7 +35,7 @@ type OIDC struct {
 	Issuer, AuthorizationEndpoint, TokenEndpoint, UserInfoEndpoint pulumi.StringInput
 	// ClientID and ClientSecret go into a Secret that the component makes, and are secret in the state. Omitted,
 	// SecretName is required.
-	ClientID, ClientSecret pulumi.StringInput
+	ClientID, ClientSecret pulumi.StringInput `ekskit:"secret"`
 	// SecretName is a Secret in the same namespace that has the keys clientID and clientSecret. Omitted, one is made.
 	SecretName pulumi.StringInput
 }

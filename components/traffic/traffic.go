@@ -84,5 +84,5 @@ type Backend struct {
 	// Service gets the share. Required.
 	Service Service
 	// Weight, from 0 to 999, counts against the sum of all. Omitted, the Service gets no request, but its targets stay ready.
-	Weight int
+	Weight int `ekskit:"zero"`
 }

@@ -4,6 +4,8 @@ import (
 	"sync"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"example.com/ekskit/internal/remote"
 )
 
 // hookNames are those of the whole program, where resources under different parents may share a name.
@@ -20,6 +22,7 @@ func (f *Faults) Hook(name string, run pulumi.ResourceHookFunction, inPreview bo
 	if _, taken := OfProgram(f, &hookNames{}).taken.LoadOrStore(name, true); taken {
 		return f.Hook(name+"+", run, inPreview)
 	}
-	hook, err := f.ctx.RegisterResourceHook(name, run, &pulumi.ResourceHookOptions{OnDryRun: inPreview})
+	spelt := func(step *pulumi.ResourceHookArgs) error { return remote.Of(f.ctx).Spell(run(step)) }
+	hook, err := f.ctx.RegisterResourceHook(name, spelt, &pulumi.ResourceHookOptions{OnDryRun: inPreview})
 	return []*pulumi.ResourceHook{hook}, err
 }

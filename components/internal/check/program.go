@@ -12,7 +12,7 @@ import (
 var programs sync.Map
 
 type programKey struct {
-	// log stands for the program: all copies of its Context share it.
+	// log stands for the program: all copies of its Context share it, and the plugin gives one to all its calls.
 	log  pulumi.Log
 	kind reflect.Type
 }

@@ -81,7 +81,7 @@ func Of(f *check.Faults, field string, cluster components.Cluster) components.Cl
 		return components.ClusterInfo{}
 	}
 	// A concurrent Karpenter counts only once it can be waited for.
-	if _, added := ledger.Find[bool](ledger.Of(f, info), addedNodes{}); added && ledger.Of(f, info).Follow(ledger.Nodes) != nil {
+	if _, added := ledger.Find[bool](ledger.Of(f, info), addedNodes{}); added && ledger.Of(f, info).Provided(ledger.Nodes) {
 		info.Compute.NoNodeGroups = false
 	}
 	return info

@@ -21,8 +21,8 @@ const (
 	// Under one name, Pulumi and Helm would both own it during the `up` that adds the role.
 	accountSuffix = "-aws"
 	// podIdentitySuffix gives each mechanism a service account of its own. EKS prefers an association
-	// to the IRSA annotation, and Pulumi deletes last. Under one name, pods that are restarted on the
-	// way back to IRSA would be wired to an association that is about to go.
+	// to the IRSA annotation, and Pulumi deletes it only at the end of the update. Under one name, pods that are restarted
+	// on the way back to IRSA would be wired to an association that is about to go.
 	podIdentitySuffix = "-pod-identity"
 )
 

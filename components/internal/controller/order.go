@@ -81,6 +81,9 @@ type handedOver ledger.Release
 
 func (s *Spec) claim() {
 	name, release := s.Release.Source.Name, ledger.Release{Namespace: s.Namespace, Name: s.Release.Name}
+	if s.RolesOnly || s.Installer {
+		ledger.Of(s.faults, s.Info).Share(handedOver(release), "a release")
+	}
 	if s.RolesOnly {
 		ledger.Record(ledger.Of(s.faults, s.Info), handedOver(release), true)
 	}

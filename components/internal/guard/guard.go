@@ -34,9 +34,20 @@ var script string
 type home struct {
 	// provider is registered for the first guard, and is their parent. The Kubernetes provider would pass on its
 	// DeletedWith, which skips the script, and under a component a guard could wait for itself.
-	provider func() (pulumi.ProviderResource, error)
-	// controlPlane is nil unless this stack can delete the cluster.
-	controlPlane pulumi.Resource
+	provider   pulumi.ProviderResourceState
+	registered sync.Once
+	err        error
+	// component is the provider's parent. controlPlane is nil unless this stack can delete the cluster.
+	component, controlPlane pulumi.Resource
+}
+
+// commands takes the guard's own context: in the plugin, the cluster's has ended by then.
+func (h *home) commands(ctx *pulumi.Context) (pulumi.ProviderResource, error) {
+	h.registered.Do(func() {
+		h.err = ctx.RegisterResource("pulumi:providers:command", h.component.PulumiResourceName()+"-guard", nil, &h.provider,
+			pulumi.Parent(h.component), pulumi.Version(pluginVersion), pulumi.Protect(false))
+	})
+	return &h.provider, h.err
 }
 
 type homeKey struct{}
@@ -46,15 +57,8 @@ func Settle(f *check.Faults, info components.ClusterInfo, component, controlPlan
 	settle(f, info, component, controlPlane)
 }
 
-func settle(f *check.Faults, info components.ClusterInfo, parent, controlPlane pulumi.Resource) home {
-	standing, _ := ledger.Record(ledger.Of(f, info), homeKey{}, home{
-		controlPlane: controlPlane,
-		provider: sync.OnceValues(func() (pulumi.ProviderResource, error) {
-			var provider pulumi.ProviderResourceState
-			return &provider, f.Context().RegisterResource("pulumi:providers:command", parent.PulumiResourceName()+"-guard", nil, &provider,
-				pulumi.Parent(parent), pulumi.Version(pluginVersion), pulumi.Protect(false))
-		}),
-	})
+func settle(f *check.Faults, info components.ClusterInfo, component, controlPlane pulumi.Resource) *home {
+	standing, _ := ledger.Record(ledger.Of(f, info), homeKey{}, &home{component: component, controlPlane: controlPlane})
 	return standing.Value
 }
 
@@ -63,7 +67,7 @@ type Guard struct {
 	Resource pulumi.Resource
 
 	served *Served
-	home   home
+	home   *home
 	// marker is the name of the ConfigMap that [Guard.AllowRemoval] makes.
 	marker pulumi.StringOutput
 }
@@ -76,7 +80,7 @@ func New(f *check.Faults, info components.ClusterInfo, served *Served, after []p
 	if served.Instance != nil {
 		return g, g.register(f, info, served.Instance, "guard", after)
 	}
-	provider, err := g.home.provider()
+	provider, err := g.home.commands(f.Context())
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +94,7 @@ func (g *Guard) Installed(f *check.Faults, info components.ClusterInfo, after []
 }
 
 func (g *Guard) register(f *check.Faults, info components.ClusterInfo, parent pulumi.Resource, suffix string, after []pulumi.Resource) error {
-	provider, err := g.home.provider()
+	provider, err := g.home.commands(f.Context())
 	if err != nil {
 		return err
 	}

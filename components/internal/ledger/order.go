@@ -6,12 +6,16 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/internal/remote"
 )
 
 // party is one constructor's part in the order.
 type party struct {
 	faults         *check.Faults
 	uses, provides []Need
+	// prefers picks the needs that it follows, and shares is what it has given to [Book.Share].
+	prefers []func(Need) bool
+	shares  []shared
 	// after lists the parties that it must be created after.
 	after []*party
 	// late says that it has been refused for its place.
@@ -26,23 +30,53 @@ func (b Book) Use(needs ...Need) []pulumi.Resource {
 	b.ledger.Lock()
 	defer b.ledger.Unlock()
 	p := b.party()
-	providers, ready := b.providers(needs)
+	providers, ready := b.providers(among(needs))
 	p.uses, p.after = append(p.uses, needs...), append(p.after, providers...)
+	b.noteUnordered(p)
 	return ready
 }
 
 // Follow is [Book.Use] for an order that helps but is not needed. So later providers are welcome,
 // and it is no reason to come after a user that those providers wait for.
-func (b Book) Follow(needs ...Need) []pulumi.Resource {
+func (b Book) Follow(needs ...Need) []pulumi.Resource { return b.FollowAll(among(needs)) }
+
+// FollowAll is [Book.Follow] for all the needs that it picks.
+func (b Book) FollowAll(picks func(Need) bool) []pulumi.Resource {
 	b.ledger.Lock()
 	defer b.ledger.Unlock()
-	_, ready := b.providers(needs)
+	p := b.party()
+	p.prefers = append(p.prefers, picks)
+	b.noteUnordered(p)
+	_, ready := b.providers(picks)
 	return ready
 }
 
-func (b Book) providers(needs []Need) (providers []*party, ready []pulumi.Resource) {
+// Provided reports whether an earlier call provides a need, with resources that can be waited for.
+func (b Book) Provided(need Need) bool {
+	b.ledger.Lock()
+	defer b.ledger.Unlock()
+	providers, _ := b.providers(among([]Need{need}))
+	return slices.ContainsFunc(providers, func(other *party) bool {
+		return len(other.ready) > 0 && remote.Of(b.caller.Context()).Follows(other.call())
+	})
+}
+
+func among(needs []Need) func(Need) bool {
+	return func(need Need) bool { return slices.Contains(needs, need) }
+}
+
+func (p *party) wants(need Need) bool {
+	return slices.Contains(p.uses, need) || slices.ContainsFunc(p.prefers, func(picks func(Need) bool) bool { return picks(need) })
+}
+
+func isService(need Need) bool {
+	_, is := need.(Service)
+	return is
+}
+
+func (b Book) providers(picks func(Need) bool) (providers []*party, ready []pulumi.Resource) {
 	for _, other := range b.ledger.parties {
-		if other.component != nil && other.faults != b.caller && slices.ContainsFunc(other.provides, func(need Need) bool { return slices.Contains(needs, need) }) {
+		if other.component != nil && other.faults != b.caller && slices.ContainsFunc(other.provides, picks) {
 			providers, ready = append(providers, other), append(ready, other.ready...)
 		}
 	}
@@ -63,6 +97,7 @@ func (b Book) Provide(opts []pulumi.ResourceOption, needs ...Need) {
 			p.after = append(p.after, other)
 		}
 	}
+	b.noteUnordered(p)
 	b.refuseLate(p)
 }
 
@@ -83,13 +118,15 @@ func (b Book) refuseLate(p *party) {
 		return
 	}
 	for _, user := range b.ledger.parties {
+		if user == p || user.faults.Refused() || !p.call().Follows(user.call()) {
+			continue
+		}
 		for _, need := range p.provides {
-			_, isService := need.(Service)
-			if user == p || user.faults.Refused() || !slices.Contains(user.uses, need) || isService && p.follows(user, map[*party]bool{}) {
+			if !slices.Contains(user.uses, need) || isService(need) && p.follows(user, map[*party]bool{}) {
 				continue
 			}
 			otherwise := ""
-			if isService {
+			if isService(need) {
 				otherwise = ", or pass it that one's Options if it must wait for it"
 			}
 			b.caller.Add("the call", "comes too late for %s, which needs %s; move this call above that one%s", user.faults.Component(), need, otherwise)

@@ -12,6 +12,9 @@ func OfProgram(f *check.Faults) Book {
 
 // Shared returns the ledger of all this program's handles on one cluster, which identity names.
 func Shared(f *check.Faults, identity any) components.Ledger {
+	if arn, isARN := identity.(string); isARN {
+		OfProgram(f).Share(arn, "a cluster")
+	}
 	// It must outlast a refusal of whichever constructor asks first.
 	standing, _ := Record(OfProgram(check.New(f.Context(), "ledger", "shared")), identity, components.Ledger(&ledger{entries: map[any]entry{}, lookedUp: true}))
 	return standing.Value

@@ -67,12 +67,12 @@ func Companions(f *check.Faults, s Settings, cluster components.ClusterInfo, opt
 			continue
 		}
 		provided := s.is(c.providers) || c.inAutoMode && cluster.Compute.AutoMode ||
-			slices.ContainsFunc(ledger.Claimed[ledger.Addon](book), func(name ledger.Addon) bool { return c.providers.MatchString(string(name)) })
-		for _, name := range ledger.Claimed[ledger.Chart](book) {
-			if c.providers.MatchString(string(name)) {
-				provided, after = true, append(after, book.Follow(ledger.Running(name))...)
-			}
-		}
+			slices.ContainsFunc(ledger.Claimed[ledger.Addon](book), func(name ledger.Addon) bool { return c.providers.MatchString(string(name)) }) ||
+			slices.ContainsFunc(ledger.Claimed[ledger.Chart](book), func(name ledger.Chart) bool { return c.providers.MatchString(string(name)) })
+		after = append(after, book.FollowAll(func(need ledger.Need) bool {
+			name, isChart := need.(ledger.Running)
+			return isChart && c.providers.MatchString(string(name))
+		})...)
 		if !provided && !book.LookedUp() && len(check.OrZero(options).DependsOn) == 0 {
 			f.Warn(nil, "%s needs %s, which no earlier call installs, so it may fail or do nothing; "+
 				"install that first, or pass this call the Options or a DependsOn of whatever does", user, c.what)

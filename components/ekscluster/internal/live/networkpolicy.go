@@ -9,6 +9,6 @@ func policyIsChosen(d *decision, w Wanted, c *Cluster) {
 	if w.PolicyByDefault && (adopting || w.owns(c) && !c.PolicyChosen) {
 		d.refuse("PodNetwork", "does not say whether the running cluster is to enforce NetworkPolicies, which could cut its traffic; "+
 			"review `kubectl get networkpolicy -A`, then set NetworkPolicy to enforce them, or NoNetworkPolicy to ignore them "+
-			"(in the root program, networkPolicy true or false)")
+			"(in the ready-made program, networkPolicy true or false)")
 	}
 }
