@@ -1,5 +1,5 @@
 # The modules of this repository. Importers get only the first.
-MODULES := . doctor sandbox
+MODULES := . doctor provider sandbox
 SANDBOX := bin/sandbox
 GOLANGCI_LINT ?= golangci-lint
 # Its cache holds absolute paths, so two checkouts cannot share one.
@@ -17,7 +17,7 @@ LAST_RELEASE = $(shell sed -n '/^.. After /{s///p;q;}' CHANGELOG.md)
 PULUMI_FLAGS = $(if $(STACK),--stack $(STACK)) $(ARGS)
 
 .DEFAULT_GOAL := help
-.PHONY: help test docs golden compat lint lint-python lint-workflows consumer e2e e2e-all e2e-charts conformance soak bench demo doctor sandbox tools preview up destroy kubeconfig rename
+.PHONY: help test docs golden compat lint lint-python lint-workflows consumer e2e e2e-all e2e-charts e2e-languages sdks conformance soak bench demo doctor sandbox tools preview up destroy kubeconfig rename
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -59,6 +59,12 @@ e2e-all: tools ## Deploy every scenario in the sandbox
 e2e-charts: tools ## Run the tests that use charts with real ones: make e2e-charts CHARTS=folder
 	@test -d "$(CHARTS)" || { echo "name a folder of charts, as docs/dev/sandbox-charts.md shows: make e2e-charts CHARTS=folder" >&2; exit 1; }
 	go test -C sandbox -vet=off -count=1 -timeout 120m -parallel 1 -run '$(if $(filter .,$(RUN)),Chart|GitOps|TeamCluster|KarpenterChanges,$(RUN))' -v ./e2e -all -charts "$$(cd "$(CHARTS)" && pwd)"
+
+e2e-languages: tools ## Deploy the TypeScript and YAML programs in the sandbox, and compile the Python one
+	go test -C sandbox -vet=off -count=1 -timeout 120m -parallel 4 -run '$(if $(filter .,$(RUN)),^TestLanguage,$(RUN))' -v ./e2e -all
+
+sdks: ## Generate the TypeScript and Python SDKs from provider/schema.json into sdk/, with a package for npm
+	go run -C sandbox ./internal/sdks ../provider/schema.json ../sdk
 
 conformance: ## Run the Gateway API's conformance suite against the GatewayClass, in the sandbox
 	go build -C sandbox -o ../bin/conformance ./internal/conformance

@@ -39,18 +39,26 @@ func (s *Sandbox) NewProject(ctx context.Context, dir string) (*Project, error) 
 func (p *Project) Dir() string { return p.copy.Dir }
 
 // Env is what pulumi needs there, beyond the sandbox's environment.
-func (p *Project) Env() []string { return []string{toolchain.ProgramVariable + "=" + p.copy.GoBinary} }
+func (p *Project) Env() []string { return toolchain.HostEnv(p.copy.GoBinary, p.copy.Options) }
 
-// Build compiles a Go program that has changed, and Karpenter if the program has that. It runs outside the sandbox, so that modules can be downloaded.
-func (p *Project) Build(ctx context.Context) error {
-	if p.copy.GoProgram == "" {
+// Build makes the program ready to run. It compiles a Go program that has changed. For another language it installs the host,
+// and compiles ekskit's plugin if the program uses that. It also builds Karpenter if the program has that.
+// It runs outside the sandbox, so that modules can be downloaded.
+func (p *Project) Build(ctx context.Context) (err error) {
+	s := p.sandbox
+	ctx = s.bound(ctx)
+	switch {
+	case p.copy.GoProgram != "":
+		err = s.tools.cache.BuildProgram(ctx, p.copy.GoProgram)
+	case p.copy.GoBinary != "":
 		return nil
+	case !s.options.ReleasedPulumi:
+		err = p.installPlugins(ctx)
 	}
-	ctx, tools := p.sandbox.bound(ctx), p.sandbox.tools
-	if err := tools.cache.BuildProgram(ctx, p.copy.GoProgram); err != nil || !p.sandbox.options.BuildControllers {
+	if err != nil || !s.options.BuildControllers {
 		return err
 	}
-	return tools.buildProgramsFor(ctx, p.copy.GoBinary)
+	return s.tools.buildProgramsFor(ctx, p.copy)
 }
 
 // CopySettings copies a stack's settings from a file outside the project, for pulumi's --config-file.

@@ -39,7 +39,7 @@ type Stack struct {
 	command atomic.Pointer[proc.Process]
 }
 
-// NewStack compiles the program and creates an empty stack.
+// NewStack builds the program, as Project.Build does, and creates an empty stack.
 func (s *Sandbox) NewStack(ctx context.Context, options StackOptions) (*Stack, error) {
 	p, err := s.NewProject(ctx, options.Dir)
 	if err != nil {

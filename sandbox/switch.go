@@ -7,7 +7,7 @@ import (
 	"example.com/ekskit/sandbox/internal/project"
 )
 
-// SwitchProgram makes the stack run the project in another folder, such as a later version of its own.
+// SwitchProgram makes the stack run the project in another folder, such as a later version or one in another language.
 // The project's name must be the same. The stack keeps its state and configuration.
 func (st *Stack) SwitchProgram(ctx context.Context, dir string) error {
 	source, err := filepath.Abs(dir)

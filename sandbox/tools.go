@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +8,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"example.com/ekskit/sandbox/internal/proc"
 	"example.com/ekskit/sandbox/internal/programs"
+	"example.com/ekskit/sandbox/internal/project"
 	"example.com/ekskit/sandbox/internal/toolchain"
 )
 
@@ -22,6 +23,7 @@ type tools struct {
 	echo    string
 	// releasedPlugins is the user's own plugin folder, when Pulumi is not built.
 	releasedPlugins string
+	linking         sync.Mutex
 }
 
 // Install installs the tools that Start would, without starting anything.
@@ -80,18 +82,18 @@ func (t *tools) buildPrograms(ctx context.Context, controllerVersions []string) 
 	return nil
 }
 
-// buildProgramsFor builds what only some components install, if a compiled Pulumi program has those.
-func (t *tools) buildProgramsFor(ctx context.Context, binary string) error {
-	compiled, err := os.ReadFile(binary)
-	if err != nil {
-		return err
-	}
+// buildProgramsFor builds what only some components install, if a Pulumi program has those.
+func (t *tools) buildProgramsFor(ctx context.Context, program *project.Copy) error {
 	for _, p := range programs.All() {
-		// The linker keeps a component's token only if its constructor can be reached.
-		if p.Component != "" && bytes.Contains(compiled, []byte(p.Component)) {
-			if _, _, err := t.cache.Image(ctx, p.Newest()); err != nil {
-				return err
-			}
+		if p.Component == "" {
+			continue
+		}
+		has, err := program.HasComponent(p.Component)
+		if err == nil && has {
+			_, _, err = t.cache.Image(ctx, p.Newest())
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -128,20 +130,33 @@ func (t *tools) link(bin, pulumiHome string) error {
 	// Every sign-in starts the AWS CLI, and Python's garbage collector would take a third of each start.
 	const runCLI = `import gc, sys; gc.disable(); from awscli.clidriver import main; status = main(); gc.freeze(); sys.exit(status)`
 	errs = append(errs, proc.WriteScript(filepath.Join(bin, "aws"), "exec "+proc.Quote(t.servers.Python, "-I", "-c", runCLI)+` "$@"`))
-	plugins := filepath.Join(pulumiHome, "plugins")
 	if t.releasedPlugins != "" {
-		errs = append(errs, os.Symlink(t.releasedPlugins, plugins))
+		errs = append(errs, os.Symlink(t.releasedPlugins, filepath.Join(pulumiHome, "plugins")))
 	}
 	for _, plugin := range t.pulumi.Plugins {
-		name := plugin.Kind + "-" + plugin.Name
-		errs = append(errs, proc.WriteScript(filepath.Join(plugins, name+"-v"+plugin.Version, "pulumi-"+name),
-			// The CLI gives each plugin a process group, which would live on if the CLI were killed.
-			`(while kill -0 $PPID; do sleep 1; done; kill -s KILL -- -$$) </dev/null >/dev/null 2>&1 &`,
-			plugin.Setup,
-			"exec "+proc.Quote(slices.Concat([]string{"/usr/bin/env"}, plugin.Env, []string{plugin.Path})...)+` "$@"`,
-		))
+		errs = append(errs, t.linkPlugin(pulumiHome, plugin))
 	}
 	return errors.Join(errs...)
+}
+
+func pluginDir(pulumiHome string, plugin toolchain.Plugin) string {
+	return filepath.Join(pulumiHome, "plugins", plugin.Kind+"-"+plugin.Name+"-v"+plugin.Version)
+}
+
+// linkPlugin writes a plugin's script only once, since another stack may be running it.
+func (t *tools) linkPlugin(pulumiHome string, plugin toolchain.Plugin) error {
+	t.linking.Lock()
+	defer t.linking.Unlock()
+	script := filepath.Join(pluginDir(pulumiHome, plugin), "pulumi-"+plugin.Kind+"-"+plugin.Name)
+	if _, err := os.Stat(script); err == nil {
+		return nil
+	}
+	return proc.WriteScript(script,
+		// The CLI gives each plugin a process group, which would live on if the CLI were killed.
+		`(while kill -0 $PPID; do sleep 1; done; kill -s KILL -- -$$) </dev/null >/dev/null 2>&1 &`,
+		plugin.Setup,
+		"exec "+proc.Quote(slices.Concat([]string{"/usr/bin/env"}, plugin.Env, []string{plugin.Path})...)+` "$@"`,
+	)
 }
 
 // ControllerSource returns the read-only folder that a load balancer controller, such as "3.7.1", is built from.

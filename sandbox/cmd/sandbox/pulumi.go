@@ -16,7 +16,7 @@ import (
 const pulumiSubcommand = "exec-pulumi"
 
 var (
-	// programCommands run the user's program, so it is compiled first.
+	// programCommands run the user's program, so it is built first.
 	programCommands = []string{"preview", "pre", "up", "update", "import", "watch", "--run-program", "--run-program=true"}
 	// pathFlags take a path that is relative to where the user stands.
 	pathFlags = []string{"--file", "--out", "--plan", "--save-plan", "--import-file", "--event-log", "--policy-pack", "--policy-pack-config"}

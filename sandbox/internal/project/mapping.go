@@ -56,6 +56,23 @@ func (m mapping) child(key string) mapping {
 
 func (m mapping) text(key string) string { return m.child(key).node.Value }
 
+func (m mapping) texts() map[string]string {
+	texts := map[string]string{}
+	for _, key := range m.keys() {
+		texts[key] = m.text(key)
+	}
+	return texts
+}
+
+// items returns those of a sequence.
+func (m mapping) items() []mapping {
+	var items []mapping
+	for i := 0; m.node.Kind == yaml.SequenceNode && i < len(m.node.Content); i++ {
+		items = append(items, mapping{m.node.Content[i]})
+	}
+	return items
+}
+
 func (m mapping) remove(keys ...string) {
 	for _, key := range keys {
 		if i := slices.Index(m.keys(), key); i >= 0 {
@@ -64,7 +81,7 @@ func (m mapping) remove(keys ...string) {
 	}
 }
 
-// set takes strings and maps of them, which always encode.
+// set takes strings and nodes, and maps and slices of them, which always encode.
 func (m mapping) set(key string, value any) {
 	m.remove(key)
 	var node yaml.Node

@@ -2,6 +2,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,6 +22,11 @@ var ErrNotFound = errors.New("no Pulumi.yaml")
 // Copy is a project folder that holds only settings, and points at the user's program.
 type Copy struct {
 	Dir string
+	// Runtime is the program's language as Pulumi names it, such as "nodejs", and Options are that runtime's.
+	Runtime string
+	Options map[string]string
+	// Program is the program's folder.
+	Program string
 	// GoProgram is the folder of the Go program to compile. It is empty for other runtimes and prebuilt programs.
 	GoProgram string
 	// GoBinary is the compiled program of a Go project.
@@ -33,14 +39,21 @@ type Copy struct {
 
 // Find returns the nearest folder, from dir upwards, that holds a project.
 func Find(dir string) (string, error) {
-	for current := dir; ; current = filepath.Dir(current) {
-		if projectFile(current) != "" {
-			return current, nil
-		}
-		if current == filepath.Dir(current) {
-			return "", fmt.Errorf("%w in %s or above it", ErrNotFound, dir)
+	root, found := Above(dir, func(dir string) bool { return projectFile(dir) != "" })
+	if !found {
+		return "", fmt.Errorf("%w in %s or above it", ErrNotFound, dir)
+	}
+	return root, nil
+}
+
+// Above returns the nearest folder, from dir upwards, that fits.
+func Above(dir string, fits func(dir string) bool) (string, bool) {
+	for ; !fits(dir); dir = filepath.Dir(dir) {
+		if dir == filepath.Dir(dir) {
+			return "", false
 		}
 	}
+	return dir, true
 }
 
 func projectFile(dir string) string {
@@ -69,12 +82,17 @@ func New(source, dir string, binaryOf func(program string) string) (*Copy, error
 			return nil, err
 		}
 	}
-	c := &Copy{Dir: dir}
 	main, stackDir := resolve(source, root.text("main")), resolve(source, root.text("stackConfigDir"))
+	runtime := root.child("runtime")
+	c := &Copy{Dir: dir, Runtime: cmp.Or(runtime.text("name"), root.text("runtime")), Options: runtime.child("options").texts(), Program: main}
+	if info, err := os.Stat(main); err == nil && !info.IsDir() {
+		c.Program = filepath.Dir(main)
+	}
 	root.remove("backend", "stackConfigDir")
 	root.set("main", main)
-	if runtime := root.child("runtime"); root.text("runtime") == "go" || runtime.text("name") == "go" {
-		c.GoBinary = runtime.child("options").text("binary")
+	resolvePlugins(root, source)
+	if c.Runtime == "go" {
+		c.GoBinary = c.Options["binary"]
 		if c.GoBinary == "" {
 			c.GoProgram, c.GoBinary = main, binaryOf(main)
 		}

@@ -1,6 +1,7 @@
 package project_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -73,4 +74,46 @@ func TestFindLooksUpwards(t *testing.T) {
 	require.Equal(t, source, root)
 	_, err = project.Find(filepath.Dir(source))
 	require.ErrorIs(t, err, project.ErrNotFound)
+}
+
+func TestPluginPathsSurviveTheCopyUnlessReplaced(t *testing.T) {
+	source, c := copyOf(t, map[string]string{"Pulumi.yaml": `name: shop
+runtime: yaml
+packages:
+  ekskit: example.com/acme/ekskit/provider@v0.1.0
+  near: ./near
+  far: {source: ../far, parameters: [a]}
+  random: random@4.8.2
+plugins:
+  analyzers: [{name: rules, path: rules}]
+  providers: [{name: kubernetes, path: bin}, {name: own, path: /opt/own, version: 1.0.0}]
+`})
+	for range 2 {
+		require.NoError(t, c.UseProviders(map[string]string{"ekskit": "/built/ekskit", "kubernetes": "/built/kubernetes"}))
+	}
+	require.YAMLEq(t, fmt.Sprintf(`{name: shop, runtime: yaml, main: %[1]s,
+packages: {near: %[1]s/near, far: {source: %[2]s/far, parameters: [a]}, random: random@4.8.2},
+plugins: {analyzers: [{name: rules, path: %[1]s/rules}], providers: [
+  {name: ekskit, path: /built/ekskit}, {name: kubernetes, path: /built/kubernetes}, {name: own, path: /opt/own, version: 1.0.0}]}}`,
+		source, filepath.Dir(source)), read(t, c, "Pulumi.yaml"))
+}
+
+func TestANodeProgramUsesWhatItsOwnSourcesName(t *testing.T) {
+	source, c := copyOf(t, map[string]string{
+		"Pulumi.yaml":                          "name: shop\nmain: infra/index.ts\nruntime: {name: nodejs, options: {typescript: false}}",
+		"infra/index.ts":                       "",
+		"infra/nodes/pools.ts":                 "new ekskit.Karpenter()",
+		"infra/README.md":                      "ArgoCd",
+		"infra/node_modules/other/index.js":    "ArgoCd",
+		"node_modules/@ekskit/pulumi/index.js": "",
+	})
+	require.Equal(t, filepath.Join(source, "infra"), c.Program)
+	require.Equal(t, map[string]string{"typescript": "false"}, c.Options)
+	require.True(t, c.Resolves("@ekskit/pulumi"))
+	require.False(t, c.Resolves("@ekskit/other"))
+	for token, want := range map[string]bool{"ekskit:index:Karpenter": true, "ekskit:index:ArgoCd": false} {
+		has, err := c.HasComponent(token)
+		require.NoError(t, err)
+		require.Equal(t, want, has, token)
+	}
 }

@@ -34,14 +34,17 @@ type goBuild struct {
 	pkg       string
 	source    fs.FS
 	sourceDir string
-	// mainOf is a module whose main.go, in mainFolder, is compiled together with source.
-	mainOf, mainFolder string
+	// upstream is a file that is compiled together with source, or embedded by it.
+	upstream moduleFile
 	// define is a string variable for the linker to set, as importpath.name=value.
 	define string
 	// flags are further arguments for go build.
 	flags   []string
 	changes []change
 }
+
+// moduleFile is a file in a module that a recipe requires.
+type moduleFile struct{ module, folder, name string }
 
 // files returns the scratch module's content.
 func (b goBuild) files() (map[string]string, error) {
@@ -93,7 +96,7 @@ func (c *Cache) build(ctx context.Context, b goBuild) (string, error) {
 		flags[0] += " -X " + b.define
 	}
 	flags = append(flags, b.flags...)
-	recipe := slices.Concat([]string{fmt.Sprintf("%q", files), b.pkg, path.Join(b.mainOf, b.mainFolder)}, flags)
+	recipe := slices.Concat([]string{fmt.Sprintf("%q", files), b.pkg, path.Join(b.upstream.module, b.upstream.folder)}, flags)
 	for _, ch := range b.changes {
 		more, err := ch.recipe(files["go.mod"])
 		if err != nil {
@@ -120,10 +123,10 @@ func (c *Cache) build(ctx context.Context, b goBuild) (string, error) {
 	return filepath.Join(dir, b.binary), err
 }
 
-// inBuildableModule is inModule with what the build takes from upstream: a main.go, or changed copies.
+// inBuildableModule is inModule with what the build takes from upstream: a file, or changed copies.
 func (c *Cache) inBuildableModule(ctx context.Context, b goBuild, use func(dir string) error) error {
 	return b.inModule(func(module string) error {
-		if err := b.copyMain(ctx, module); err != nil {
+		if err := b.upstream.copyTo(ctx, module); err != nil {
 			return err
 		}
 		if err := c.replaceWithChanged(ctx, b.changes, module); err != nil {
@@ -133,19 +136,19 @@ func (c *Cache) inBuildableModule(ctx context.Context, b goBuild, use func(dir s
 	})
 }
 
-func (b goBuild) copyMain(ctx context.Context, module string) error {
-	if b.mainOf == "" {
+func (f moduleFile) copyTo(ctx context.Context, module string) error {
+	if f.module == "" {
 		return nil
 	}
-	upstream, err := download(ctx, module, b.mainOf)
+	upstream, err := download(ctx, module, f.module)
 	if err != nil {
 		return err
 	}
-	content, err := os.ReadFile(filepath.Join(upstream, b.mainFolder, "main.go"))
+	content, err := os.ReadFile(filepath.Join(upstream, f.folder, f.name))
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(module, "main.go"), content, 0o600)
+	return os.WriteFile(filepath.Join(module, f.name), content, 0o600)
 }
 
 // download returns the folder, in Go's module cache, of a module that the one in dir requires.

@@ -17,7 +17,7 @@ func buildOf(p *programs.Program, version string) (goBuild, error) {
 	r := p.Recipe(version)
 	b := goBuild{binary: path.Base(p.Image), title: p.Title + " " + version, module: r.Name, pkg: r.Package, define: r.Define, flags: r.Flags}
 	if r.Package == "" {
-		b.mainOf, b.mainFolder, b.source, b.sourceDir = p.Module, r.MainFolder, recipes, "recipes/"+r.Additions
+		b.upstream, b.source, b.sourceDir = moduleFile{p.Module, r.MainFolder, "main.go"}, recipes, "recipes/"+r.Additions
 	}
 	if t := r.Trim; t != nil {
 		b.changes = []change{trim{module: p.Module, file: t.File, drop: t.Drop, keep: t.Keep, dropped: t.Dropped}}

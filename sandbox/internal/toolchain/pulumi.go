@@ -11,19 +11,20 @@ import (
 )
 
 const (
-	cliVersion      = "3.277.0"
+	cliVersion = "3.277.0"
+	// languageVersion is that of the hosts for Go and Node.js, which later left the SDK's module.
 	languageVersion = "3.61.0"
 	// kubernetesVersion is that of the SDK which the provider serves. Its source is the commit in providers.mod.
 	kubernetesVersion = "4.32.0"
 )
 
-// ProgramVariable names the environment variable that gives the Go language host a compiled program.
-const ProgramVariable = "EKSKIT_SANDBOX_PROGRAM"
+// programVariable names the environment variable that gives the Go language host a compiled program.
+const programVariable = "EKSKIT_SANDBOX_PROGRAM"
 
 // This host takes the project's "binary" option only as a flag, which the CLI no longer passes. It also runs
 // `go list -mod=mod all`, which is slow and may rewrite go.sum; when that fails it carries on without.
-const languageSetup = `if [ -n "$` + ProgramVariable + `" ]; then
-	set -- "-binary=$` + ProgramVariable + `" "$@"
+const languageSetup = `if [ -n "$` + programVariable + `" ]; then
+	set -- "-binary=$` + programVariable + `" "$@"
 	export GOFLAGS=-modfile=/dev/null
 fi`
 
@@ -67,7 +68,8 @@ func (c *Cache) Pulumi(ctx context.Context, servers Servers) (Pulumi, error) {
 	kubernetes, err := c.build(ctx, goBuild{
 		binary: "pulumi-resource-kubernetes", title: "the Kubernetes provider", module: "providers",
 		source: recipes, sourceDir: "recipes/_kubernetes", changes: []change{withoutTypedResources, withLaterBehaviour},
-		define: "github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=v" + kubernetesVersion,
+		upstream: moduleFile{"github.com/pulumi/pulumi-kubernetes/provider/v4", "cmd/pulumi-resource-kubernetes", "schema.json"},
+		define:   "github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=v" + kubernetesVersion,
 	})
 	if err != nil {
 		return Pulumi{}, err

@@ -1,12 +1,21 @@
 // The Kubernetes provider's own main embeds generated files that its module leaves out.
-// Go programs need neither the schema nor the Terraform mapping.
+// YAML programs need the schema, and no program needs the Terraform mapping.
 package main
 
 import (
+	_ "embed"
+	"fmt"
+	"strings"
+
 	"github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/provider"
 	"github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version"
 )
 
+//go:embed schema.json
+var schema string
+
 func main() {
-	provider.Serve("kubernetes", version.Version, []byte("{}"), []byte("{}"))
+	// The engine binds the whole of a schema that has no version, before it hands it on.
+	versioned := fmt.Appendf(nil, `{"version":%q,`, strings.TrimPrefix(version.Version, "v"))
+	provider.Serve("kubernetes", version.Version, append(versioned, schema[1:]...), []byte("{}"))
 }

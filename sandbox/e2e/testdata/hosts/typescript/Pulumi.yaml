@@ -1,0 +1,5 @@
+name: hosts
+runtime:
+  name: nodejs
+  options:
+    nodeargs: --title="a b"
