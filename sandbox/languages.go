@@ -98,8 +98,15 @@ func (s *Sandbox) CheckTypeScript(ctx context.Context, dir string) error {
 	return typescript.Compile(ctx, dir, filepath.Join(scratch, "log"), "--strict", "--noEmit")
 }
 
+// importPythonSDK finds circular imports, which the generator writes for some schemas. Mocks take the place of Pulumi.
+const importPythonSDK = `import sys, unittest.mock
+for name in ("pulumi", "pulumi.runtime", "pulumi_ekskit._utilities"):
+    sys.modules[name] = unittest.mock.MagicMock()
+sys.path.insert(0, sys.argv[1])
+import pulumi_ekskit`
+
 // CompilePython generates the checkout's Python SDK, and byte-compiles it and the given folders, in which it writes nothing.
-// That finds faults of syntax only: the sandbox has no Pulumi SDK for Python to import.
+// It also checks that the SDK's modules can import each other. Nothing runs, since the sandbox has no Pulumi SDK for Python.
 func (s *Sandbox) CompilePython(ctx context.Context, dirs ...string) error {
 	for _, dir := range dirs {
 		// compileall succeeds where it finds nothing.
@@ -119,6 +126,14 @@ func (s *Sandbox) CompilePython(ctx context.Context, dirs ...string) error {
 	if err != nil {
 		return err
 	}
-	args := []string{"-I", "-X", "pycache_prefix=" + scratch, "-m", "compileall", "-q", "--", filepath.Join(sdks, "python")}
-	return s.run(ctx, proc.Spec{Name: "compileall", Path: s.tools.servers.Python, Args: append(args, dirs...), LogFile: filepath.Join(scratch, "log")})
+	python := func(args ...string) error {
+		return s.run(ctx, proc.Spec{
+			Path: s.tools.servers.Python, Args: append([]string{"-I", "-X", "pycache_prefix=" + scratch}, args...), LogFile: filepath.Join(scratch, "log"),
+		})
+	}
+	sdk := filepath.Join(sdks, "python")
+	if err := python(append([]string{"-m", "compileall", "-q", "--", sdk}, dirs...)...); err != nil {
+		return err
+	}
+	return python("-c", importPythonSDK, sdk)
 }
