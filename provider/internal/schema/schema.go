@@ -25,6 +25,8 @@ import (
 // version is that of the plugin and its SDKs.
 const version = "0.1.0"
 
+const anything = "pulumi.json#/Any"
+
 type object = map[string]any
 
 type generator struct {
@@ -33,6 +35,8 @@ type generator struct {
 	// served has the declarations that the schema stands for.
 	served map[types.Object]bool
 	faults []error
+	// current is the component that is being described, or empty for a type.
+	current string
 }
 
 // Generate returns schema.json for the repository in that folder. It fails if anything public is neither served nor excused.
@@ -86,6 +90,8 @@ const afterComment = "Lists the components that a Go program would call before t
 	"arguments or has in its dependsOn. The preview names each one that is missing."
 
 func (g *generator) component(c catalog.Component) object {
+	g.current = c.Name
+	defer func() { g.current = "" }()
 	constructors := shape.Constructors(c)
 	description := g.describe(g.serveType(c.Result().Elem()))
 	fields := constructors.Fields
@@ -177,7 +183,6 @@ var simple = map[shape.Kind]string{shape.Text: "string", shape.Flag: "boolean", 
 
 // reference returns how a property states its type, or nil. A plain one takes no output.
 func (g *generator) reference(t reflect.Type, plain bool) (spec object) {
-	const anything = "pulumi.json#/Any"
 	switch s := shape.Of(t); {
 	case s.Kind == shape.None:
 		return nil
@@ -195,17 +200,8 @@ func (g *generator) reference(t reflect.Type, plain bool) (spec object) {
 		if spec = (object{"type": "array", "items": entry}); s.Kind == shape.Map {
 			spec = object{"type": "object", "additionalProperties": entry}
 		}
-	case s.Kind == shape.Handle && t != reflect.TypeFor[pulumi.Resource]() && len(shape.Serving(t)) > 0:
-		var components []object
-		for _, name := range shape.Serving(t) {
-			components = append(components, object{"$ref": "#/resources/" + catalog.TokenPrefix + name, "plain": true})
-		}
-		if spec = (object{"oneOf": components}); len(components) == 1 {
-			spec = components[0]
-		}
 	case s.Kind == shape.Handle:
-		// A reference to another package's resource would tie the SDKs to one version of it.
-		spec = object{"$ref": anything}
+		spec = g.handle(t)
 	case slices.Contains(openEnums, t):
 		spec = object{"oneOf": []object{{"type": "string", "plain": true}, {"$ref": "#/types/" + tokenOf(t), "plain": true}}}
 	case shape.Own(t):
@@ -217,6 +213,24 @@ func (g *generator) reference(t reflect.Type, plain bool) (spec object) {
 		spec["plain"] = true
 	}
 	return spec
+}
+
+// handle names the components that can be passed, where it may. A type that named one, or a component that named itself,
+// would make the SDKs' modules import each other, and another package's resource would tie them to one version of it.
+func (g *generator) handle(t reflect.Type) object {
+	var components []object
+	for _, name := range shape.Serving(t) {
+		if g.current != "" && name != g.current && t != reflect.TypeFor[pulumi.Resource]() {
+			components = append(components, object{"$ref": "#/resources/" + catalog.TokenPrefix + name, "plain": true})
+		}
+	}
+	switch len(components) {
+	case 0:
+		return object{"$ref": anything}
+	case 1:
+		return components[0]
+	}
+	return object{"oneOf": components}
 }
 
 // tokenOf names a type after its package's component, if that has one: ekscluster.NodeGroup is EksClusterNodeGroup.

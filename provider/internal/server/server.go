@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"time"
 
@@ -91,8 +90,7 @@ func (s *server) readSchema() error {
 
 // propertySpelling goes by the project that Pulumi starts the plugin in, since no request names the language.
 func propertySpelling() func(string) string {
-	folder, _ := os.Getwd()
-	file, _ := workspace.DetectProjectPathFrom(folder)
+	file, _ := workspace.DetectProjectPath()
 	if file == "" {
 		return spelling.Camel
 	}
