@@ -77,7 +77,7 @@ consumer: tools ## Import the library from a module zip and from a git URL, prev
 soak: tools ## Deploy and destroy the full stack ten times, and again under faults. SEED=2 moves the faults
 	go test -C sandbox -vet=off -count=1 -timeout 180m -parallel 5 -run '$(if $(filter .,$(RUN)),TestSoak|TestFault,$(RUN))' -v ./e2e -soak 10 $(if $(SEED),-seed $(SEED))
 
-bench: ## Measure what docs/dev/performance.md reports. ONLY=roles, stack, doctor or build picks a group
+bench: ## Measure what docs/dev/performance.md reports. ONLY=roles, stack, languages, doctor or build picks a group
 	go run -C sandbox ./internal/bench $(ONLY)
 
 demo: sandbox ## Preview, deploy, ask for the URL and destroy the root program in the sandbox

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +21,10 @@ const typescriptExample = "../../examples/typescript"
 func TestLanguageExamplesCompile(t *testing.T) {
 	w := newWorldWith(t, sandbox.Options{})
 	project := w.copyProject(typescriptExample)
+	_, inREADME, _ := strings.Cut(string(must(os.ReadFile("../../README.md"))), "```ts\n")
+	inREADME, _, _ = strings.Cut(inREADME, "```")
+	require.Contains(t, inREADME, "new ekskit.EksCluster")
+	project.write("readme.ts", inREADME)
 	require.NoError(t, w.CheckTypeScript(t.Context(), project.dir))
 	assert.LessOrEqual(t, strings.Count(project.read("index.ts"), "\n"), 30)
 

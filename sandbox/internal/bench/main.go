@@ -37,7 +37,7 @@ type group struct {
 	measure func(context.Context) ([]figure, error)
 }
 
-var groups = []group{{"roles", measureRoles}, {"stack", measureStack}, {"doctor", measureDoctor}, {"build", measureBuilds}}
+var groups = []group{{"roles", measureRoles}, {"stack", measureStack}, {"languages", measureLanguages}, {"doctor", measureDoctor}, {"build", measureBuilds}}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -51,7 +51,7 @@ func main() {
 func run(ctx context.Context, only []string) error {
 	for _, name := range only {
 		if !slices.ContainsFunc(groups, func(g group) bool { return g.name == name }) {
-			return fmt.Errorf("there is no group of measures called %q; choose from roles, stack, doctor and build", name)
+			return fmt.Errorf("there is no group of measures called %q; choose from roles, stack, languages, doctor and build", name)
 		}
 	}
 	var figures []figure

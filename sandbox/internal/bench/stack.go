@@ -54,14 +54,19 @@ func measureStack(ctx context.Context) (figures []figure, err error) {
 }
 
 func deployRoot(ctx context.Context, box *sandbox.Sandbox) (*sandbox.Stack, *sandbox.Result, error) {
-	if _, err := box.CreateZone(ctx, domain); err != nil {
+	config, err := servedConfig(ctx, box, domain)
+	if err != nil {
 		return nil, nil, err
 	}
+	config["kubernetesVersion"] = "1.35"
+	return deploy(ctx, box, repository, config)
+}
+
+// servedConfig creates a zone, and returns the keys with which a program serves a host in it.
+func servedConfig(ctx context.Context, box *sandbox.Sandbox, zone string) (map[string]string, error) {
+	_, err := box.CreateZone(ctx, zone)
 	region := box.Region()
-	return deploy(ctx, box, repository, map[string]string{
-		"aws:region": region, "zones[0]": region + "a", "zones[1]": region + "b",
-		"admins[0]": box.DeployerARN(), "kubernetesVersion": "1.35", "domain": domain,
-	})
+	return map[string]string{"aws:region": region, "zones[0]": region + "a", "zones[1]": region + "b", "admins[0]": box.DeployerARN(), "domain": zone}, err
 }
 
 func deploy(ctx context.Context, box *sandbox.Sandbox, dir string, config map[string]string) (*sandbox.Stack, *sandbox.Result, error) {

@@ -1,0 +1,2 @@
+name: idle
+runtime: go
