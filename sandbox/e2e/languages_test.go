@@ -54,7 +54,7 @@ func TestLanguageTypeScript(t *testing.T) {
 	t.Log("mistakes")
 	for mistake, cause := range map[string]string{
 		`new ekskit.AlbController("second", { cluster, after: [controller] });`:                                                               `albcontroller "second": cluster already has aws-load-balancer-controller, from "alb"; a cluster can have only one`,
-		`new ekskit.HttpsIngress("other", { controller, dns, scheme: "internal", host: "app.example.org", service: { resource: service } });`: `httpsingress "other": host is "app.example.org", which`,
+		`new ekskit.HttpsIngress("other", { controller, dns, scheme: "internal", host: "app.example.org", service: { resource: service } });`: `httpsingress "other": host is "app.example.org", but externaldns "dns" manages only ["example.com"]`,
 		`new ekskit.AlbController("typed", { cluster: network as any });`:                                                                     `AlbController "typed": cluster is the ekskit:index:Network "web"; pass this program's ekskit:index:EksCluster`,
 	} {
 		project.write("index.ts", example+mistake)

@@ -37,6 +37,7 @@ func AgentOf(f *check.Faults, info components.ClusterInfo) AgentState {
 // whose role would win. Under Pod Identity it claims the association.
 func CheckAssociation(f *check.Faults, field string, info components.ClusterInfo, mechanism components.Mechanism, account ledger.ServiceAccount) {
 	book := ledger.Of(f, info)
+	book.Share(ledger.Association(account), "a service account")
 	ask := book.Owner
 	if mechanism == components.PodIdentity {
 		ask = book.Claim

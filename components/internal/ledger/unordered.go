@@ -10,6 +10,9 @@ import (
 // Share says that the caller's resources depend on which of a thing's users is called first. What names the thing.
 // That order is plain to see in a Go program. One in another language is refused unless it states it.
 func (b Book) Share(thing any, what string) {
+	if remote.Of(b.caller.Context()) == nil {
+		return
+	}
 	b.ledger.Lock()
 	defer b.ledger.Unlock()
 	p := b.party()

@@ -7,6 +7,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/ledger"
 	"example.com/ekskit/components/internal/output"
 )
 
@@ -38,6 +39,7 @@ func Reserve(f *check.Faults, holder pulumi.Resource, thing Thing) Reservation {
 		name = thing.In.PulumiResourceName()
 	}
 	name += "-reserved-" + strings.NewReplacer(" ", "-", ":", "-").Replace(thing.Name)
+	ledger.OfProgram(f).Share(noteKey{urnOf(thing.In), name}, "the name of its "+thing.Name)
 	for {
 		if _, taken := check.OfProgram(f, &notes{}).LoadOrStore(noteKey{urnOf(thing.In), name}, nil); !taken {
 			break

@@ -26,6 +26,8 @@ type decoder struct {
 	call      *remote.Call
 	component string
 	faults    []error
+	// unknowns counts the call's unknown values, by their type and origin.
+	unknowns map[string]int
 }
 
 func (d *decoder) refuse(path, format string, args ...any) {
@@ -40,6 +42,8 @@ func (d *decoder) value(path string, given resource.PropertyValue, t reflect.Typ
 	to, s := reflect.New(t).Elem(), shape.Of(t)
 	given, from := d.unwrap(given, outer)
 	switch {
+	case s.Kind == shape.Late && from.isLate() && !from.unknown && given.IsNull():
+		d.refuse(path, "is an output that has no value, which a preview could not tell from one that has; leave the property out instead")
 	case s.Kind == shape.Late && from.isLate():
 		to.Set(reflect.ValueOf(d.late(path, given, reflect.Zero(s.Elem).Interface().(pulumi.Input).ElementType(), from)))
 	case s.Kind == shape.Free:
@@ -91,6 +95,10 @@ func (d *decoder) plain(path string, given resource.PropertyValue, s shape.Shape
 		// Even an empty list is not nil, since the library tells the two apart.
 		to.Set(reflect.MakeSlice(to.Type(), 0, 0))
 		for i, entry := range given.ArrayValue() {
+			// A component that a program makes only in some stacks is null in the others.
+			if entry.IsNull() && shape.Of(s.Elem).Kind == shape.Handle {
+				continue
+			}
 			to.Set(reflect.Append(to, d.value(fmt.Sprintf("%s[%d]", path, i), entry, s.Elem, from)))
 		}
 	case s.Kind == shape.Map && given.IsObject():

@@ -44,6 +44,9 @@ func TestWrongValuesAreRefusedWithTheirPathAndARemedy(t *testing.T) {
 		role + "policies: {a: {}}}":                                      `policies["a"] has 0 of the properties assumeRole, `,
 		role + "tags: {team: 7}}":                                        `tags["team"] is the number 7; give a text, in quotes`,
 		"ArgoCd a: {cluster: $cluster}\nCertificate c: {dns: $a}":        `dns is the ekskit:index:ArgoCd "a", which was given none to pass on`,
+		"OnCluster a: {after: [null]}":                                   `after has nothing that names a cluster`,
+		"a:b:C own: {}\nOnCluster a: {after: [$cluster, $own]}":          `after has the a:b:C "own", but takes only ekskit's components; list that in the option dependsOn`,
+		"a:b:C own: {}\nAlbController a: {imageRepository: $own.none}":   `imageRepository is an output that has no value`,
 		"Teapot a: {}": `this plugin has no component ekskit:index:Teapot`,
 	} {
 		_, err := try(t, ekskittest.Options{Preview: true}, base+mistake, 0)

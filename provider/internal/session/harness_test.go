@@ -82,7 +82,7 @@ func (p *program) register(key string, args map[string]any) error {
 		if err := p.ctx.RegisterResource(kind, name, pulumi.ToMap(args), &own); err != nil {
 			return err
 		}
-		urn, p.outputs[name] = own.URN(), pulumi.Map{"value": own.Value}
+		urn, p.outputs[name] = own.URN(), pulumi.Map{"value": own.Value, "none": own.URN().ApplyT(func(pulumi.URN) any { return nil })}
 	} else {
 		inputs := resource.NewPropertyMapFromMapRepl(args, nil, p.value)
 		if named := inputs["dependsOn"]; named.IsArray() {

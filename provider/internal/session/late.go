@@ -59,9 +59,14 @@ func (d *decoder) late(path string, given resource.PropertyValue, t reflect.Type
 }
 
 // output makes the Output of a value. Equal values of one origin give the same Output, as one variable does in Go.
+// So does each call's first unknown value of an origin, and its second: a preview should refuse what the update would.
 func (d *decoder) output(value reflect.Value, from origin) pulumi.Output {
 	key := fmt.Sprintf("%#v %v %q", value, from.secret, slices.Sorted(slices.Values(from.sources)))
-	if d.outputs[key] != nil && !from.unknown {
+	if from.unknown {
+		d.unknowns[key]++
+		key += fmt.Sprint(" unknown ", d.unknowns[key])
+	}
+	if d.outputs[key] != nil {
 		return d.outputs[key]
 	}
 	start, resolve, _ := d.ctx.NewOutput()
@@ -79,14 +84,14 @@ func (d *decoder) output(value reflect.Value, from origin) pulumi.Output {
 	if output = pulumi.OutputWithDependencies(d.ctx.Context(), output, sources...); from.secret {
 		output = pulumi.ToSecret(output)
 	}
-	if !from.unknown {
+	if len(sources) > 0 || !from.unknown {
 		d.outputs[key] = output
 	}
 	return output
 }
 
 // free returns a tree as Go writes it in a map[string]any, or as Inputs. An output becomes one at each of its leaves,
-// so that the library's checks see the keys.
+// so that the library's checks see the keys, unless it is secret.
 func (d *decoder) free(path string, given resource.PropertyValue, outer origin, asInputs bool) any {
 	given, from := d.unwrap(given, outer)
 	var leaf any
@@ -96,6 +101,9 @@ func (d *decoder) free(path string, given resource.PropertyValue, outer origin, 
 		return d.output(reflect.Zero(reflect.TypeFor[any]()), from)
 	case given.IsNull():
 		return nil
+	case from.secret && (given.IsObject() || given.IsArray()):
+		// Its keys are secret too.
+		return pulumi.ToSecret(d.free(path, given, origin{sources: from.sources}, false))
 	case given.IsObject() && asInputs:
 		return d.value(path, given, reflect.TypeFor[pulumi.Map](), from).Interface()
 	case given.IsObject():

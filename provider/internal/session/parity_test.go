@@ -181,6 +181,14 @@ func TestAMissingOrderIsRefusedWhicheverCallArrivesFirst(t *testing.T) {
 			base + `Team a: {cluster: $cluster, noQuota: true, editors: &dev ["arn:aws:iam::123456789012:role/dev"]}` + "\nTeam b: {cluster: $cluster, noQuota: true, viewers: *dev}",
 			`team "b" shares a member with another, but its after lacks team "a"`,
 		},
+		"a member that a preview does not know": {
+			base + "a:b:Role dev: {}\nTeam a: {cluster: $cluster, noQuota: true, members: &dev {dev: {principal: $dev.value, access: Edit}}}\nTeam b: {cluster: $cluster, noQuota: true, members: *dev}",
+			`team "b" shares a member with another, but its after lacks team "a"`,
+		},
+		"the first chart holds the namespace": {
+			base + "CertManager a: {cluster: $cluster, namespace: tools}\nClusterAutoscaler b: {cluster: $cluster, namespace: tools}",
+			`helmaddon "b" shares the namespace "tools" with another, but its after lacks helmaddon "a"`,
+		},
 		"the wrong way round": {
 			base + "Team shop: {cluster: $cluster, noQuota: true}\nAlbController alb: {cluster: $cluster, after: [$shop]}",
 			`comes too late for team "shop", which needs the load balancer controller; list this component in that one's after, and not the other way round, or list that one in its dependsOn`,

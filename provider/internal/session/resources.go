@@ -21,21 +21,21 @@ var typed = map[tokens.Type]reflect.Type{
 	"pulumi:pulumi:StackReference": reflect.TypeFor[*pulumi.StackReference](),
 }
 
-// resource returns the Go value of a URN. If that is a component of the library, or a child of one, the call comes after it.
+// resource returns the Go value of a URN. If that is a component of the library, the call comes after it.
 func (d *decoder) resource(urn resource.URN) (r pulumi.Resource, isComponent bool) {
-	stored, isOwn := d.own.Load(urn)
+	stored, isOwn := d.components.Load(urn)
 	if !isOwn {
 		return d.lookUp(urn), false
 	}
-	m := stored.(*made)
+	m := stored.(made)
 	d.call.After(m.call)
-	return m.resource, !m.isChild
+	return m.component, true
 }
 
 // lookUp gets a resource's outputs from the engine. A failure is left to whatever uses them.
 func (d *decoder) lookUp(urn resource.URN) pulumi.Resource {
-	if d.foreign[urn] != nil {
-		return d.foreign[urn]
+	if known, isKnown := d.resources.Load(urn); isKnown {
+		return known.(pulumi.Resource)
 	}
 	var r pulumi.Resource = &pulumi.CustomResourceState{}
 	if t := typed[urn.Type()]; t != nil {
@@ -46,7 +46,7 @@ func (d *decoder) lookUp(urn resource.URN) pulumi.Resource {
 	if err := d.ctx.RegisterResource(string(urn.Type()), urn.Name(), nil, r, pulumi.URN_(string(urn))); err != nil {
 		d.faults = append(d.faults, err)
 	}
-	d.foreign[urn] = r
+	d.resources.Store(urn, r)
 	return r
 }
 

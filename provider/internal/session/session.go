@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/internals"
 
 	"example.com/ekskit/internal/remote"
 	"example.com/ekskit/provider/internal/catalog"
@@ -25,23 +27,21 @@ type Session struct {
 
 	// turn is held for each constructor. They return at once, and their resources are created side by side.
 	turn sync.Mutex
-	// foreign and outputs give a thing one Go value for the whole run, since the library compares by identity.
-	foreign map[resource.URN]pulumi.Resource
-	outputs map[string]pulumi.Output
-
-	// own holds a *made for the URN of each component and child.
-	own sync.Map
+	// outputs and resources give a thing one Go value for the whole run, since the library compares by identity.
+	outputs   map[string]pulumi.Output
+	resources sync.Map
+	// components holds a made for the URN of each of the library's.
+	components sync.Map
 }
 
 type made struct {
-	resource pulumi.Resource
-	call     *remote.Call
-	isChild  bool
+	component pulumi.Resource
+	call      *remote.Call
 }
 
 // New starts a run.
 func New(speller spelling.Speller) *Session {
-	return &Session{speller: speller, foreign: map[resource.URN]pulumi.Resource{}, outputs: map[string]pulumi.Output{}}
+	return &Session{speller: speller, outputs: map[string]pulumi.Output{}}
 }
 
 // Request is a component as a program asks for it.
@@ -71,15 +71,14 @@ func (s *Session) Construct(ctx *pulumi.Context, request Request, opts ...pulumi
 	s.turn.Lock()
 	defer s.turn.Unlock()
 	call := remote.New(s.speller.Spell)
-	d := &decoder{Session: s, ctx: call.In(ctx), call: call, component: fmt.Sprintf("%s %q", catalog.Components[i].Name, request.Name)}
+	d := &decoder{Session: s, ctx: call.In(ctx), call: call, unknowns: map[string]int{}, component: fmt.Sprintf("%s %q", catalog.Components[i].Name, request.Name)}
 	result, err := d.construct(catalog.Components[i], request, opts)
 	return result, call.Spell(err)
 }
 
 func (d *decoder) construct(kind catalog.Component, request Request, opts []pulumi.ResourceOption) (Result, error) {
 	constructor, args := d.arguments(kind, request.Inputs)
-	children := &children{}
-	opts = append(slices.Concat(opts, d.options(request)), pulumi.Transformations([]pulumi.ResourceTransformation{children.note}))
+	opts = slices.Concat(opts, d.options(request))
 	if len(d.faults) > 0 {
 		return Result{}, errors.Join(d.faults...)
 	}
@@ -91,21 +90,22 @@ func (d *decoder) construct(kind catalog.Component, request Request, opts []pulu
 	}
 
 	component := returned[0].Interface().(pulumi.Resource)
-	return Result{component, d.keep(component, children.list()), encodeFields(returned[0].Elem(), shape.Outputs(kind))}, nil
+	outputs := encodeFields(returned[0].Elem(), shape.Outputs(kind))
+	return Result{component, d.keep(component, outputs), outputs}, nil
 }
 
-// keep returns the component's URN, which resolves once later calls can find it and its children by theirs.
-func (d *decoder) keep(component pulumi.Resource, children []pulumi.Resource) pulumi.URNOutput {
-	all := append([]pulumi.Resource{component}, children...)
-	var urns []any
-	for _, r := range all {
-		urns = append(urns, r.URN())
-	}
-	return pulumi.All(urns...).ApplyT(func(urns []any) pulumi.URN {
-		for i, r := range all {
-			d.own.Store(resource.URN(urns[i].(pulumi.URN)), &made{r, d.call, r != component})
+// keep returns the component's URN, which resolves once later calls can find it, and the children that its outputs come from.
+func (d *decoder) keep(component pulumi.Resource, outputs pulumi.Map) pulumi.URNOutput {
+	return component.URN().ApplyT(func(urn pulumi.URN) (pulumi.URN, error) {
+		all, err := internals.UnsafeAwaitOutput(d.ctx.Context(), outputs.ToMapOutput())
+		for _, source := range all.Dependencies {
+			named, _ := internals.UnsafeAwaitOutput(d.ctx.Context(), source.URN())
+			if _, isCustom := source.(pulumi.CustomResource); isCustom && named.Known {
+				d.resources.LoadOrStore(resource.URN(named.Value.(pulumi.URN)), source)
+			}
 		}
-		return urns[0].(pulumi.URN)
+		d.components.Store(resource.URN(urn), made{component, d.call})
+		return urn, err
 	}).(pulumi.URNOutput)
 }
 
@@ -113,9 +113,13 @@ func (d *decoder) keep(component pulumi.Resource, children []pulumi.Resource) pu
 func (d *decoder) arguments(kind catalog.Component, inputs resource.PropertyMap) (constructor, args reflect.Value) {
 	constructors, own := shape.Constructors(kind), inputs.Copy()
 	chosen, after := constructors.Fields[0], resource.PropertyKey(spelling.Camel(shape.After.Name))
-	if _, isArgument := chosen.Type.Elem().FieldByName(shape.After.Name); !isArgument || len(kind.Ways) > 1 {
-		// To name a component is all that it takes to come after it.
-		d.value(shape.After.Name, inputs[after], shape.After.Type, origin{})
+	// To name a component is all that it takes to come after it.
+	for _, earlier := range d.value(shape.After.Name, inputs[after], shape.After.Type, origin{}).Interface().([]pulumi.Resource) {
+		if earlier != nil && !strings.HasPrefix(earlier.PulumiResourceType(), catalog.TokenPrefix) {
+			d.refuse(shape.After.Name, "has the %s %q, but takes only ekskit's components; list that in the option DependsOn", earlier.PulumiResourceType(), earlier.PulumiResourceName())
+		}
+	}
+	if _, isArgument := chosen.Type.Elem().FieldByName(shape.After.Name); !isArgument || len(kind.Ways) > 1 || len(d.faults) > 0 {
 		delete(own, after)
 	}
 	if len(kind.Ways) == 1 {
@@ -143,23 +147,4 @@ func (d *decoder) options(request Request) (opts []pulumi.ResourceOption) {
 		opts = append(opts, pulumi.Providers(r.(pulumi.ProviderResource)))
 	}
 	return opts
-}
-
-// children notes what a constructor registers. Later components inherit the transformation for what they put under those.
-type children struct {
-	sync.Mutex
-	all []pulumi.Resource
-}
-
-func (c *children) note(child *pulumi.ResourceTransformationArgs) *pulumi.ResourceTransformationResult {
-	c.Lock()
-	defer c.Unlock()
-	c.all = append(c.all, child.Resource)
-	return nil
-}
-
-func (c *children) list() []pulumi.Resource {
-	c.Lock()
-	defer c.Unlock()
-	return slices.Clone(c.all)
 }

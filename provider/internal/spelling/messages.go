@@ -24,7 +24,7 @@ type Speller struct {
 
 // fields has the Go name of each property, and whether the name is one wherever it stands, or only in a path.
 var fields = sync.OnceValue(func() map[string]bool {
-	names := map[string]bool{}
+	names := map[string]bool{"DependsOn": true}
 	note := func(all []shape.Field) {
 		for _, field := range all {
 			// A preset or a constructor is named after the software that it serves.
@@ -39,31 +39,15 @@ var fields = sync.OnceValue(func() map[string]bool {
 })
 
 // nouns are fields whose names messages also use for the things themselves.
-var nouns = strings.Fields(`ARN CIDR CPU Cognito CoreDNS DNS Fargate GPU Gateway Helm ID IOPS IPv6 Ingress JSON Karpenter NAT OIDC OS
-	Secrets Service SHA256 Team URL`)
+var nouns = strings.Fields(`ARN CIDR CPU Certificate Cognito CoreDNS DNS Fargate GPU Gateway Helm ID IOPS IPv6 Ingress JSON Karpenter NAT OIDC OS
+	Secret Secrets Service SHA256 Shield Team URL`)
 
-// piece is a quotation, which is the user's text, or a name with any dots.
-var piece = regexp.MustCompile("\"(?:[^\"\\\\\n]|\\\\.)*\"|`[^`\n]*`|[\\w$][\\w{}/:-]*[/:{-][\\w{}/:.-]*\\w|[A-Za-z_]\\w*(?:\\.[A-Za-z_]\\w*)*")
-
-// idioms are the ways of Go that messages recommend, each with what stands for it elsewhere.
-var idioms = []struct {
-	pattern *regexp.Regexp
-	instead string
-}{
-	{regexp.MustCompile(`pulumi\.Aliases\(\[\]pulumi\.Alias\{\{Name: pulumi\.String\(("[^"]*")\)\}\}\)`), "the option aliases with the name $1"},
-	{regexp.MustCompile(`\ba pulumi\.StringArray\b`), "a list"},
-	{regexp.MustCompile(`\ba pulumi\.String\b`), "a text"},
-	{regexp.MustCompile(`\bleave the field nil\b`), "leave it out"},
-	{regexp.MustCompile(`\bmove this call above that one\b`), "list this component in that one's After, and not the other way round"},
-	{regexp.MustCompile(`\bpass it that one's Options\b`), "list that one in its dependsOn"},
-	{regexp.MustCompile(`\bpass this call the Options or a DependsOn of whatever does\b`), "list whatever does in its dependsOn"},
-	{regexp.MustCompile(`\bcall (it|\w+\.\w+) (?:above this(?: one)?|first)\b`), "list $1 in this one's After"},
-	{regexp.MustCompile(`\bthe result of (\w+\.[A-Z]\w*)`), "the $1"},
-}
+// piece is what stays as it is, which is a product's name, a quotation, a path or an IAM action, or else a name with any dots.
+var piece = regexp.MustCompile("Pod Identity|\"(?:[^\"\\\\\n]|\\\\.)*\"|`[^`\n]*`|[\\w$][\\w{}/:-]*[/:{-][\\w{}/:.-]*\\w|[A-Za-z_]\\w*(?:\\.[A-Za-z_]\\w*)*")
 
 // Spell rewrites a text. What it quotes stays as it is.
 func (s Speller) Spell(text string) string {
-	for _, idiom := range idioms {
+	for _, idiom := range idioms() {
 		text = idiom.pattern.ReplaceAllString(text, idiom.instead)
 	}
 	var spelt strings.Builder

@@ -1,9 +1,18 @@
 package spelling
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestNames(t *testing.T) {
@@ -15,6 +24,29 @@ func TestNames(t *testing.T) {
 	} {
 		assert.Equal(t, spelt, [2]string{Camel(name), Snake(name)})
 	}
+}
+
+func TestNoMessageOfTheLibraryKeepsARemedyThatOnlyGoHas(t *testing.T) {
+	inGo := regexp.MustCompile(`\btime\.[A-Z]|\bpulumi\.[A-Z]|\bnil\b|policies\.(Allow|Deny)|above th(is|at)|Pod identity`)
+	// The plugin gives the library none of the values that these two complain of.
+	unreachable := regexp.MustCompile(`pulumi\.MapOutput|nil or unassigned`)
+	verb, seen := regexp.MustCompile(`%(\[\d\])?[dgs]`), 0
+	require.NoError(t, filepath.WalkDir("../../../components", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") || strings.Contains(name, "ekskittest") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
+		for node := range ast.Preorder(file) {
+			if literal, is := node.(*ast.BasicLit); is && literal.Kind == token.STRING && strings.Contains(literal.Value, " ") && !unreachable.MatchString(literal.Value) {
+				format, _ := strconv.Unquote(literal.Value)
+				message := strings.NewReplacer("%q", `"a"`, "%[1]q", `"a"`).Replace(verb.ReplaceAllString(format, "5"))
+				assert.NotRegexp(t, inGo, Speller{Property: Camel}.Spell(message), name)
+				seen++
+			}
+		}
+		return err
+	}))
+	assert.Greater(t, seen, 1000)
 }
 
 func TestMessages(t *testing.T) {
@@ -32,6 +64,11 @@ func TestMessages(t *testing.T) {
 		{
 			"allow ec2:DescribeTags and eks:Name, read /var/Name/x and ${Cluster}, run `kubectl get Namespace`, or set SkipCheck",
 			"allow ec2:DescribeTags and eks:Name, read /var/Name/x and ${Cluster}, run `kubectl get Namespace`, or set skipCheck", "",
+		},
+		{
+			`on Pod Identity, pass Identity a Secret, give 90 * time.Second, or pass it that one's Options`,
+			`on Pod Identity, pass identity a Secret, give "90s", or list that one in its dependsOn`,
+			`on Pod Identity, pass identity a Secret, give "90s", or list that one in its depends_on`,
 		},
 		{
 			`set it to OwnPlugin, components.NoLimit or httpsingress.Public. Public means all`,

@@ -35,6 +35,7 @@ func EnsureNamespace(ctx *pulumi.Context, f *check.Faults, name, namespace strin
 	if err != nil {
 		return nil, err
 	}
+	book.Share(ensuredNamespace(namespace), ledger.Namespace(namespace).String())
 	if _, held := book.Claim(ensuredNamespace(namespace)); !held {
 		err = output.Holder(ctx, cluster.Provider, "namespace-"+namespace, &resource)
 	}
