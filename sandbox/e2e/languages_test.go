@@ -63,6 +63,15 @@ func TestLanguageTypeScript(t *testing.T) {
 		assert.NotRegexp(t, `goroutine |\.go:\d+|@ekskit/pulumi/`, refused.Log)
 		t.Log(err)
 	}
+
+	t.Log("a refusal that needs the running cluster, and a rename")
+	project.write("index.ts", strings.Replace(example, `"1.35"`, `"1.34"`, 1))
+	_, err := st.Preview(ctx)
+	assert.ErrorContains(t, err, `has a problem: ekscluster "web": version is`)
+	project.write("index.ts", strings.Replace(example, `("dns", { cluster, zones: [{ name: domain }] })`, `("names", { cluster, zones: [{ name: domain }] }, { aliases: [{ name: "dns" }] })`, 1))
+	renamed := st.preview()
+	assert.Equal(t, "names", only(t, renamed.OfType("ekskit:index:ExternalDns")).Name)
+	assert.Empty(t, where(describe(renamed.Changes()), func(step string) bool { return !strings.HasPrefix(step, "update pulumi:index:Stash") }))
 	project.write("index.ts", example)
 
 	t.Log("to Go, and back")

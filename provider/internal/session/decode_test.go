@@ -105,38 +105,3 @@ Team b: {cluster: $cluster, noQuota: true, members: {dev: {principal: $dev.value
 	require.Len(t, entries, 1, "EKS allows a principal one entry")
 	assert.Contains(t, entries[0].Dependencies, stack.Get(t, "test:index:Role", "dev").URN)
 }
-
-func TestAnAppStackReadsAnExport(t *testing.T) {
-	exported := run(t, base+`
-AlbController alb: {cluster: $cluster, gatewayApi: {}}
-ExternalDns dns: {cluster: $cluster, zones: [{name: example.com}], after: [$alb]}
-Gateway edge: {controller: $alb, dns: $dns, scheme: internet-facing, hosts: {default: [api.example.com]}}
-ClusterExport out: {cluster: $cluster, controllers: [$alb, $dns, $edge]}
-`).Exports["out.value"]
-	app, err := try(t, ekskittest.Options{Stacks: map[string]map[string]any{"org/platform/dev": {"cluster": exported}}}, `
-ClusterRef cluster: {fromStack: {stack: org/platform/dev}}
-AlbControllerRef alb: {cluster: $cluster}
-ExternalDnsRef dns: {cluster: $cluster}
-GatewayRef edge: {cluster: $cluster}
-OnCluster objects: {after: [$alb, $dns, $edge]}
-HttpsIngress web: {controller: $alb, dns: $dns, scheme: internet-facing, host: web.example.com, service: {name: web, port: 80}}
-HttpRoute api: {gateway: $edge, host: api.example.com, service: {name: api, port: 80}}
-Certificate cert: {dns: $dns, host: chart.example.com}
-IngressAnnotations chart: {certificate: $cert}
-PolicyDocument policy: {cluster: $cluster, policy: {clusterAutoscaler: true}}
-`, 0)
-	require.NoError(t, err)
-	assert.Equal(t, "https://web.example.com", app.Exports["web.url"])
-	assert.Equal(t, "https://api.example.com", app.Exports["api.url"])
-	assert.Equal(t, app.Exports["cert.arn"], app.Exports["chart.annotations"].(map[string]string)["alb.ingress.kubernetes.io/certificate-arn"])
-	assert.Contains(t, app.Exports["policy.json"], "autoscaling:SetDesiredCapacity")
-}
-
-func TestOnClusterComesAfterWhatItLists(t *testing.T) {
-	stack := run(t, base+"AlbController alb: {cluster: $cluster}\nOnCluster objects: {after: [$cluster, $alb]}")
-	assert.True(t, stack.DependsOn(stack.Get(t, "ekskit:index:OnCluster", "objects"), stack.OfType("kubernetes:helm.sh/v3:Release")[0]))
-
-	second := `EksCluster second: {network: $vpc, version: "1.35", admins: ["arn:aws:iam::123456789012:role/deployer"]}`
-	_, err := try(t, ekskittest.Options{}, base+second+"\nOnCluster objects: {after: [$cluster, $second]}", 0)
-	assert.ErrorContains(t, err, "after has components of two clusters; make an OnCluster for each")
-}

@@ -186,7 +186,7 @@ func TestAMissingOrderIsRefusedWhicheverCallArrivesFirst(t *testing.T) {
 			`team "b" shares a member with another, but its after lacks team "a"`,
 		},
 		"the first chart holds the namespace": {
-			base + "CertManager a: {cluster: $cluster, namespace: tools}\nClusterAutoscaler b: {cluster: $cluster, namespace: tools}",
+			base + "CertManager a: {cluster: $cluster, namespace: tools}\nExternalSecrets b: {cluster: $cluster, namespace: tools, secretPrefixes: [a/]}",
 			`helmaddon "b" shares the namespace "tools" with another, but its after lacks helmaddon "a"`,
 		},
 		"the wrong way round": {

@@ -43,7 +43,8 @@ var nouns = strings.Fields(`ARN CIDR CPU Certificate Cognito CoreDNS DNS Fargate
 	Secret Secrets Service SHA256 Shield Team URL`)
 
 // piece is what stays as it is, which is a product's name, a quotation, a path or an IAM action, or else a name with any dots.
-var piece = regexp.MustCompile("Pod Identity|\"(?:[^\"\\\\\n]|\\\\.)*\"|`[^`\n]*`|[\\w$][\\w{}/:-]*[/:{-][\\w{}/:.-]*\\w|[A-Za-z_]\\w*(?:\\.[A-Za-z_]\\w*)*")
+var piece = regexp.MustCompile("Pod Identity|Cluster Autoscaler|Secrets Operator|CloudWatch Logs|Balancer Controller|" +
+	"\"(?:[^\"\\\\\n]|\\\\.)*\"|`[^`\n]*`|[\\w$][\\w{}/:-]*[/:{-][\\w{}/:.-]*\\w|[A-Za-z_]\\w*(?:\\.[A-Za-z_]\\w*)*")
 
 // Spell rewrites a text. What it quotes stays as it is.
 func (s Speller) Spell(text string) string {

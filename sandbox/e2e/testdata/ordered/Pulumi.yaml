@@ -2,8 +2,8 @@ name: ordered
 description: Components in no order, whose edges come from their arguments and from after alone
 runtime: yaml
 config:
-  zones: { type: List<string> }
-  admins: { type: List<string> }
+  zones: { type: array, items: { type: string } }
+  admins: { type: array, items: { type: string } }
 resources:
   reader:
     type: ekskit:IrsaRole
