@@ -80,7 +80,7 @@ soak: tools ## Deploy and destroy the full stack ten times, and again under faul
 bench: ## Measure what docs/dev/performance.md reports. ONLY=roles, stack, languages, doctor or build picks a group
 	go run -C sandbox ./internal/bench $(ONLY)
 
-demo: sandbox ## Preview, deploy, ask for the URL and destroy the root program in the sandbox
+demo: sandbox ## Preview, deploy, ask for the URL and destroy the ready-made program in the sandbox
 	$(SANDBOX) run --zone example.com -- sh sandbox/demo.sh
 
 doctor: ## Build eksdoctor, as bin/eksdoctor
@@ -92,10 +92,10 @@ sandbox: ## Build the sandbox command, as bin/sandbox
 tools: sandbox ## Install the sandbox's tools now, not on first use
 	$(SANDBOX) install
 
-preview: ## Preview the root program on AWS
+preview: ## Preview the ready-made program on AWS
 	pulumi preview $(PULUMI_FLAGS)
 
-up: ## Deploy the root program on AWS
+up: ## Deploy the ready-made program on AWS
 	pulumi up $(PULUMI_FLAGS)
 
 destroy: ## Destroy the stack on AWS

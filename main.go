@@ -1,4 +1,4 @@
-// The root program deploys the whole stack from stack configuration, which Pulumi.yaml describes.
+// The ready-made program deploys the whole stack from stack configuration, which Pulumi.yaml describes.
 package main
 
 import (

@@ -166,7 +166,7 @@ func (s *Sandbox) start(ctx context.Context) error {
 	s.onClose(s.mirror.Close)
 	s.onClose(func() error {
 		if standIns := s.StandIns(); len(standIns) > 0 {
-			s.say("these charts were stand-ins, which check no values: %s. Give real ones with -charts or Options.Charts", strings.Join(standIns, ", "))
+			s.say("these charts were imitations, which check no values: %s. Give real ones with -charts or Options.Charts", strings.Join(standIns, ", "))
 		}
 		return nil
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The examples and the root program are what users copy, so they show the typed fields.
+// The examples and the ready-made program are what users copy, so they show the typed fields.
 func TestNoProgramHoldsAnAnnotationOfTheLoadBalancerController(t *testing.T) {
 	repository := os.DirFS("../..")
 	files, err := fs.Glob(repository, "*.go")

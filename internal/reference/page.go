@@ -22,7 +22,7 @@ func indexPage(lib *library) string {
 	var page document
 	page.add("# Reference", generatedFrom("the Go comments in", "components"),
 		table([]string{"Package", "Purpose"}, rows),
-		link("The root program's settings", rootProgramFile)+" are the keys of its stack configuration.")
+		link("The ready-made program's settings", rootProgramFile)+" are the keys of its stack configuration.")
 	return page.String()
 }
 

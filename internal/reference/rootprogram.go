@@ -26,7 +26,7 @@ func rootProgramPage(repository fs.FS) (string, error) {
 		return "", fmt.Errorf("%s: %w", projectFile, err)
 	}
 	if len(project.Content) == 0 {
-		return "", fmt.Errorf("%s is empty; describe the root program's keys under config", projectFile)
+		return "", fmt.Errorf("%s is empty; describe the ready-made program's keys under config", projectFile)
 	}
 	heading, config := find(project.Content[0], "config")
 	var rows [][]string
@@ -40,7 +40,7 @@ func rootProgramPage(repository fs.FS) (string, error) {
 		rows = append(rows, []string{code(key.Value), code(fallback.Value), meaning(prose(description.Value))})
 	}
 	var page document
-	page.add("# The root program's settings", generatedFrom("the descriptions in", projectFile),
+	page.add("# The ready-made program's settings", generatedFrom("the descriptions in", projectFile),
 		"Set a key with `pulumi config set KEY VALUE`.", prose(commentMark.ReplaceAllString(heading.HeadComment, "")),
 		table([]string{"Key", "Default", "Meaning"}, rows))
 	return page.String(), nil

@@ -20,7 +20,7 @@ import (
 
 var (
 	all    = flag.Bool("all", false, "also run the scenarios that CI has no time for")
-	charts = flag.String("charts", "", "a `folder` of real charts, to use instead of the stand-ins")
+	charts = flag.String("charts", "", "a `folder` of real charts, to use instead of the imitations")
 	soak   = flag.Int("soak", 0, "how many times TestSoak deploys and destroys a stack with a team")
 )
 

@@ -41,7 +41,7 @@ func measureBuilds(ctx context.Context) ([]figure, error) {
 	}
 	needed, err := b.goCommand(ctx, "list", "-deps", ".").Output()
 	if err != nil {
-		return nil, fmt.Errorf("list the root program's packages: %w", err)
+		return nil, fmt.Errorf("list the ready-made program's packages: %w", err)
 	}
 	progress.Printf("compiling %d packages from an empty cache", len(strings.Fields(string(listed))))
 	module, err := b.goCommand(ctx, "list", "-m").Output()
@@ -75,7 +75,7 @@ func measureBuilds(ctx context.Context) ([]figure, error) {
 		progress.Printf("the %s program takes %.0f CPU seconds", program.name, seconds[program.name])
 	}
 	return []figure{
-		{"cold build: root program against pulumi-eks and helm/v3", "CPU s", seconds["root"], seconds["usual"], 0.35},
+		{"cold build: ready-made program against pulumi-eks and helm/v3", "CPU s", seconds["root"], seconds["usual"], 0.35},
 		{"cold build: clusterref and irsarole against the Pulumi SDK", "CPU s", seconds["light"], seconds["bare"], 1.3},
 	}, nil
 }

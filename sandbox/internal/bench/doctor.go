@@ -69,7 +69,7 @@ func newPatient(ctx context.Context, box *sandbox.Sandbox) (*patient, error) {
 	if err := build.Run(); err != nil {
 		return nil, fmt.Errorf("build eksdoctor: %w", err)
 	}
-	progress.Print("deploying the root program")
+	progress.Print("deploying the ready-made program")
 	_, up, err := deployRoot(ctx, box)
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ const (
 	domain        = "example.com"
 )
 
-// measureStack deploys the root program, and beside it a VPC and a ConfigMap on its cluster.
+// measureStack deploys the ready-made program, and beside it a VPC and a ConfigMap on its cluster.
 func measureStack(ctx context.Context) (figures []figure, err error) {
 	box, err := sandbox.Start(ctx, sandbox.Options{BuildControllers: true})
 	if err != nil {
@@ -22,7 +22,7 @@ func measureStack(ctx context.Context) (figures []figure, err error) {
 	}
 	defer func() { err = errors.Join(err, box.Close()) }()
 
-	progress.Print("deploying the root program and the baseline")
+	progress.Print("deploying the ready-made program and the baseline")
 	root, up, err := deployRoot(ctx, box)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func measureStack(ctx context.Context) (figures []figure, err error) {
 		}
 	}
 	progress.Printf("previews took %.1f s, and the baseline's %.1f s", ours, yardstick)
-	return append(figures, figure{"preview: root program against a VPC and a ConfigMap", "s", median(ours), median(yardstick), 1.3}), nil
+	return append(figures, figure{"preview: ready-made program against a VPC and a ConfigMap", "s", median(ours), median(yardstick), 1.3}), nil
 }
 
 func deployRoot(ctx context.Context, box *sandbox.Sandbox) (*sandbox.Stack, *sandbox.Result, error) {

@@ -78,7 +78,7 @@ func chartsIn(folder string) ([]*chart, error) {
 			standIns := programs.StandIns()
 			i := slices.IndexFunc(standIns, func(s programs.StandIn) bool { return s.Name == c.name })
 			if i < 0 {
-				return fmt.Errorf("%s is not a chart that has a stand-in; move it into folders that spell its repository, such as charts.example.com/stable", name)
+				return fmt.Errorf("%s is not a chart that has an imitation; move it into folders that spell its repository, such as charts.example.com/stable", name)
 			}
 			c.repository = standIns[i].Repository
 		}
