@@ -2,7 +2,6 @@ package chart
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -51,8 +50,8 @@ func LoadCRDs(ctx *pulumi.Context, f *check.Faults, field, source string, files 
 	return CRDFolder{field, "this chart version's crds folder", source, files}.Load(ctx, f)
 }
 
-// Load reads the files, and records what is wrong with them. Under mocks, and after other faults, it downloads
-// nothing: the definitions then have only their names.
+// Load reads the files, and records what is wrong with them. Under mocks, and after other faults, it neither downloads
+// nor uses the cache: the definitions then have only their names.
 func (d CRDFolder) Load(ctx *pulumi.Context, f *check.Faults) CRDs {
 	crds, field, files := CRDs{}, d.Field, d.Files
 	for _, file := range files {
@@ -69,7 +68,7 @@ func (d CRDFolder) Load(ctx *pulumi.Context, f *check.Faults) CRDs {
 		if from.remote && (ctx.RunningWithMocks() || f.Err() != nil) {
 			break
 		}
-		content, err := from.read(ctx.Context(), file.Name)
+		content, err := from.pinned(ctx.Context(), file)
 		if err == nil {
 			err = crds.fill(file, content)
 		}
@@ -81,9 +80,6 @@ func (d CRDFolder) Load(ctx *pulumi.Context, f *check.Faults) CRDs {
 }
 
 func (c CRDs) fill(file CRDFile, content []byte) error {
-	if sum := fmt.Sprintf("%x", sha256.Sum256(content)); sum != file.SHA256 {
-		return fmt.Errorf("has the SHA-256 %s instead of %s", sum, file.SHA256)
-	}
 	found := CRDs{}
 	if err := found.add(content); err != nil {
 		return err
