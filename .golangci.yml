@@ -26,6 +26,24 @@ linters:
               desc: it imports every Kubernetes API group
             - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/wafv2
               desc: it is the largest package of the AWS SDK; take an ARN
+        # The library and the ready-made program need too little of these to make every user compile them.
+        by-token:
+          files: ["**/components/**/*.go", "${base-path}/*.go", "!$test"]
+          deny:
+            - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws$
+              desc: use output.ProviderFacts or output.LookUp
+            - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/acm$
+              desc: use output.RegisterAWS or output.LookUp
+            - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/cloudwatch$
+              desc: use output.RegisterAWS or output.LookUp
+            - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/kms$
+              desc: use output.RegisterAWS or output.LookUp
+            - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/route53$
+              desc: use output.RegisterAWS or output.LookUp
+            - pkg: github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/networking
+              desc: use components/internal/kube
+            - pkg: github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/rbac
+              desc: use components/internal/kube
         pulumi-eks:
           files: [$all, "!**/components/pulumieks/*.go", "!**/examples/pulumi-eks/*.go", "!**/components/conformance/*_test.go", "!**/provider/internal/session/*.go"]
           deny:

@@ -3,7 +3,6 @@ package ekscluster
 import (
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/cloudwatch"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/eks"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
@@ -72,7 +71,7 @@ func (b *builder) importIfFound(what string, key pulumi.StringInput, find func(s
 
 func (b *builder) importLogGroup(name pulumi.StringInput) pulumi.ResourceOption {
 	return b.importIfFound("a log group", name, func(name string) (string, error) {
-		_, err := cloudwatch.LookupLogGroup(b.ctx, &cloudwatch.LookupLogGroupArgs{Name: name}, b.parent())
+		_, err := live.LookUpLogGroup(b.ctx, name, b.parent())
 		return name, err
 	}, "kmsKeyId")
 }

@@ -7,7 +7,6 @@ import (
 
 	awseks "github.com/pulumi/pulumi-aws/sdk/v6/go/aws/eks"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/kms"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
@@ -182,16 +181,17 @@ func (b *builder) secretsKey() (pulumi.StringInput, error) {
 	if !b.makesKey() {
 		return b.Encryption.KeyARN, nil
 	}
-	key, err := kms.NewKey(b.ctx, b.name+"-secrets", &kms.KeyArgs{
-		Description:          b.firstName.ApplyT(func(name string) string { return naming.Text("Secrets of the EKS cluster " + name) }).(pulumi.StringOutput),
-		EnableKeyRotation:    pulumi.Bool(true),
-		DeletionWindowInDays: pulumi.Int(30),
-		Tags:                 b.tags(),
-	}, b.protection()...)
+	var key output.AWSResource
+	err := output.RegisterAWS(b.ctx, "aws:kms/key:Key", b.name+"-secrets", pulumi.Map{
+		"description":          b.firstName.ApplyT(func(name string) string { return naming.Text("Secrets of the EKS cluster " + name) }).(pulumi.StringOutput),
+		"enableKeyRotation":    pulumi.Bool(true),
+		"deletionWindowInDays": pulumi.Int(30),
+		"tags":                 b.tags(),
+	}, &key, b.protection()...)
 	if err != nil {
 		return nil, err
 	}
-	return key.Arn, nil
+	return key.ARN, nil
 }
 
 func (b *builder) serviceCIDROutsideVPC() pulumi.StringOutput {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws"
 	awseks "github.com/pulumi/pulumi-aws/sdk/v6/go/aws/eks"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -157,17 +156,18 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 // so that a first preview shows policies and flags.
 func (b *builder) describe() {
 	ctx, asked := b.ctx, pulumi.Parent(b.unguarded)
-	caller := aws.GetCallerIdentityOutput(ctx, aws.GetCallerIdentityOutputArgs{}, asked)
-	partition := output.UnknownIfEmpty(ctx, aws.GetPartitionOutput(ctx, aws.GetPartitionOutputArgs{}, asked).Partition())
+	caller := output.ProviderFacts(ctx, "aws:index/getCallerIdentity:getCallerIdentity", asked)
+	region := output.ProviderFacts(ctx, "aws:index/getRegion:getRegion", asked).MapIndex(pulumi.String("name"))
+	partition := output.UnknownIfEmpty(ctx, output.ProviderFacts(ctx, "aws:index/getPartition:getPartition", asked).MapIndex(pulumi.String("partition")))
 	b.reader, b.info = live.Reader{Faults: b.faults, Option: asked}, components.ClusterInfo{
-		Region:    output.UnknownIfEmpty(ctx, aws.GetRegionOutput(ctx, aws.GetRegionOutputArgs{}, asked).Name()),
+		Region:    output.UnknownIfEmpty(ctx, region),
 		Partition: b.faults.String("the AWS provider", partition, check.Partition).ToStringOutput().ApplyT(b.warnAboutPartition).(pulumi.StringOutput),
-		AccountID: output.UnknownIfEmpty(ctx, caller.AccountId()),
+		AccountID: output.UnknownIfEmpty(ctx, caller.MapIndex(pulumi.String("accountId"))),
 		VpcID:     b.network.VpcID, PrivateSubnetIDs: b.network.PrivateSubnetIDs, Connectivity: b.network.Connectivity, IPFamily: b.IPFamily,
 		Compute: b.compute, CNIHasRole: b.hasNodeAddons(), Disposable: b.Disposable, Mirrors: b.Mirrors, Roles: b.Roles, Ledger: ledger.New(),
 	}
 	b.firstName = rename.FirstName(b.faults, b.unguarded)
-	b.warnAboutSignIn(caller.Arn())
+	b.warnAboutSignIn(caller.MapIndex(pulumi.String("arn")))
 	b.warnAboutClosedEndpoint()
 }
 

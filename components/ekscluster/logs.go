@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/cloudwatch"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/ekscluster/internal/live"
@@ -85,13 +84,15 @@ func (b *builder) logGroup(clusterName pulumi.StringOutput) ([]pulumi.Resource, 
 	}
 	tags := pulumi.StringMap{live.OwnerTag: b.owner}
 	maps.Copy(tags, b.Tags)
-	group, err := cloudwatch.NewLogGroup(b.ctx, b.name+"-logs", &cloudwatch.LogGroupArgs{Name: name, RetentionInDays: pulumi.Int(b.Logs.days()), Tags: tags},
-		b.parent(), existing, output.Retain(!b.Disposable))
+	var group output.AWSResource
+	err := output.RegisterAWS(b.ctx, "aws:cloudwatch/logGroup:LogGroup", b.name+"-logs", pulumi.Map{
+		"name": name, "retentionInDays": pulumi.Int(b.Logs.days()), "tags": tags,
+	}, &group, b.parent(), existing, output.Retain(!b.Disposable))
 	if err != nil {
 		return nil, err
 	}
-	b.component.LogGroupName, b.component.LogGroupARN = group.Name, group.Arn
-	return []pulumi.Resource{group}, nil
+	b.component.LogGroupName, b.component.LogGroupARN = group.Name, group.ARN
+	return []pulumi.Resource{&group}, nil
 }
 
 // keptLogGroup takes up a group that ekskit has kept. Under a derived name, which no one else uses, it also takes

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/route53"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/hosts"
+	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/running"
 )
 
@@ -81,20 +81,23 @@ func (s spec) reachedZones(f *check.Faults, component pulumi.Resource, flags set
 	} else if s.OtherAccount != nil || flags.one("aws-assume-role") != "" {
 		return nil, errors.New("they are reached through a role; set OtherAccount.Provider")
 	}
-	all, err := route53.GetZones(ctx, through)
-	if err != nil || len(all.Ids) == 0 {
+	type zoneList struct {
+		IDs []string `pulumi:"ids"`
+	}
+	all, err := output.LookUp[zoneList](ctx, "aws:route53/getZones:getZones", map[string]any{}, through)
+	if err != nil || len(all.IDs) == 0 {
 		return nil, cmp.Or(err, errors.New("the provider lists none"))
 	}
 	owner := regexp.MustCompile(`external-dns/owner=` + regexp.QuoteMeta(flags.owner()) + `([,"]|$)`)
-	for _, id := range all.Ids {
+	for _, id := range all.IDs {
 		if filters := flags.all("zone-id-filter"); len(filters) > 0 && !slices.ContainsFunc(filters, func(filter string) bool { return strings.HasSuffix("/hostedzone/"+id, filter) }) {
 			continue
 		}
-		found, err := route53.LookupZone(ctx, &route53.LookupZoneArgs{ZoneId: &id}, through)
+		found, err := output.LookUp[foundZone](ctx, getZone, map[string]any{"zoneId": id}, through)
 		if err != nil {
 			return nil, err
 		}
-		zone := reachedZone{id: id, name: strings.TrimSuffix(strings.ToLower(found.Name), "."), private: check.OrZero(found.PrivateZone)}
+		zone := reachedZone{id: id, name: strings.TrimSuffix(strings.ToLower(found.Name), "."), private: found.Private}
 		if !flags.reaches(zone, found.Tags) {
 			continue
 		}

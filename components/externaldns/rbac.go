@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	metav1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/meta/v1"
-	rbacv1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/rbac/v1"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
@@ -78,7 +76,7 @@ func (s spec) checkSources(f *check.Faults) []Source {
 	return slices.Compact(sources)
 }
 
-func (s spec) rules() rbacv1.PolicyRuleArray {
+func (s spec) rules() []kube.Fields {
 	watched := resources{}
 	for _, source := range s.Sources {
 		for group, names := range watchedBy[source] {
@@ -88,13 +86,9 @@ func (s spec) rules() rbacv1.PolicyRuleArray {
 	if s.extra["gateway-listener-sets"] != nil {
 		watched[gatewayGroup] = append(watched[gatewayGroup], "listenersets")
 	}
-	var rules rbacv1.PolicyRuleArray
+	var rules []kube.Fields
 	allow := func(group string, names []string, verbs ...string) {
-		rules = append(rules, rbacv1.PolicyRuleArgs{
-			ApiGroups: pulumi.StringArray{pulumi.String(group)},
-			Resources: pulumi.ToStringArray(slices.Compact(slices.Sorted(slices.Values(names)))),
-			Verbs:     pulumi.ToStringArray(verbs),
-		})
+		rules = append(rules, kube.Fields{"apiGroups": []string{group}, "resources": slices.Compact(slices.Sorted(slices.Values(names))), "verbs": verbs})
 	}
 	for _, group := range slices.Sorted(maps.Keys(watched)) {
 		allow(group, watched[group], "get", "list", "watch")
@@ -110,19 +104,17 @@ func (s spec) rules() rbacv1.PolicyRuleArray {
 
 // grantAccess lets the service account read what the sources watch, and nothing else.
 func (s spec) grantAccess(ctx *pulumi.Context, name string, inCluster pulumi.ResourceOption) ([]pulumi.Resource, error) {
-	metadata := metav1.ObjectMetaArgs{Name: pulumi.String(s.objectName), Labels: s.labels()}
-	role, err := rbacv1.NewClusterRole(ctx, name+"-cluster-role", &rbacv1.ClusterRoleArgs{Metadata: metadata, Rules: s.rules()}, inCluster)
+	register := func(suffix, kind string, fields kube.Fields, after ...pulumi.Resource) (pulumi.Resource, error) {
+		return kube.RBAC(ctx, name+suffix, kind, kube.Fields{"name": s.objectName, "labels": s.labels()}, fields,
+			inCluster, pulumi.DependsOn(after), kube.Formerly(kind, rbacGroup+"/v1alpha1", rbacGroup+"/v1beta1"))
+	}
+	role, err := register("-cluster-role", "ClusterRole", kube.Fields{"rules": s.rules()})
 	if err != nil {
 		return nil, err
 	}
-	binding, err := rbacv1.NewClusterRoleBinding(ctx, name+"-cluster-role-binding", &rbacv1.ClusterRoleBindingArgs{
-		Metadata: metadata,
-		RoleRef:  rbacv1.RoleRefArgs{ApiGroup: pulumi.String(rbacGroup), Kind: pulumi.String("ClusterRole"), Name: pulumi.String(s.objectName)},
-		Subjects: rbacv1.SubjectArray{rbacv1.SubjectArgs{
-			Kind:      pulumi.String("ServiceAccount"),
-			Namespace: pulumi.String(s.app.Namespace),
-			Name:      pulumi.String(s.app.ServiceAccount),
-		}},
-	}, inCluster, pulumi.DependsOn([]pulumi.Resource{role}))
+	binding, err := register("-cluster-role-binding", "ClusterRoleBinding", kube.Fields{
+		"roleRef":  kube.Fields{"apiGroup": rbacGroup, "kind": "ClusterRole", "name": s.objectName},
+		"subjects": []kube.Fields{{"kind": "ServiceAccount", "namespace": s.app.Namespace, "name": s.app.ServiceAccount}},
+	}, role)
 	return []pulumi.Resource{role, binding}, err
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/route53"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
@@ -121,47 +120,57 @@ func (s spec) completeZones(ctx *pulumi.Context, f *check.Faults, parent pulumi.
 			continue
 		}
 		// The Output form of the invoke would do, but its error cannot be given a remedy.
-		found := pulumi.String(id).ToStringOutput().ApplyT(func(id string) (route53.LookupZoneResult, error) {
+		found := pulumi.String(id).ToStringOutput().ApplyT(func(id string) (map[string]string, error) {
 			result, err := lookUp(ctx, zone, id, opts)
 			if err == nil && zone.Name == "" && result.Name != "" {
 				err = s.keepPrivate(f, Zone{Name: result.Name, Private: zone.Private})
 			}
 			if err != nil {
-				return route53.LookupZoneResult{}, f.Errorf(check.Index("Zones", i), "%w", err)
+				return nil, f.Errorf(check.Index("Zones", i), "%w", err)
 			}
-			return *result, nil
-		}).(route53.LookupZoneResultOutput)
-		zones[i].ID = output.UnknownIfEmpty(ctx, found.ZoneId())
+			return map[string]string{"id": result.ID, "name": result.Name}, nil
+		}).(pulumi.StringMapOutput)
+		zones[i].ID = output.UnknownIfEmpty(ctx, found.MapIndex(pulumi.String("id")))
 		if zone.Name == "" {
-			zones[i].Name = output.UnknownIfEmpty(ctx, found.Name())
+			zones[i].Name = output.UnknownIfEmpty(ctx, found.MapIndex(pulumi.String("name")))
 		}
 	}
 	return zones
 }
 
-func lookUp(ctx *pulumi.Context, zone Zone, id string, opts []pulumi.InvokeOption) (*route53.LookupZoneResult, error) {
-	query, remedy := &route53.LookupZoneArgs{ZoneId: &id}, "check the ID and the AWS account"
+const getZone = "aws:route53/getZone:getZone"
+
+// A foundZone is the answer of getZone.
+type foundZone struct {
+	ID      string            `pulumi:"zoneId"`
+	Name    string            `pulumi:"name"`
+	Private bool              `pulumi:"privateZone"`
+	Tags    map[string]string `pulumi:"tags"`
+}
+
+func lookUp(ctx *pulumi.Context, zone Zone, id string, opts []pulumi.InvokeOption) (*foundZone, error) {
+	query, remedy := map[string]any{"zoneId": id}, "check the ID and the AWS account"
 	if id == "" {
-		query = &route53.LookupZoneArgs{Name: &zone.Name, PrivateZone: &zone.Private}
+		query = map[string]any{"name": zone.Name, "privateZone": zone.Private}
 		remedy = "check Name, Private and the AWS account, or give ID if this stack makes the zone or several have that name"
 	}
-	found, err := route53.LookupZone(ctx, query, opts...)
+	found, err := output.LookUp[foundZone](ctx, getZone, query, opts...)
 	if err != nil {
 		return nil, fmt.Errorf("is the %s zone %q, which could not be read; %s: %w", visibility(zone.Private), cmp.Or(id, zone.Name), remedy, err)
 	}
-	if found.ZoneId == "" && ctx.DryRun() {
+	if found.ID == "" && ctx.DryRun() {
 		// The provider's configuration is unknown, so it has read nothing.
-		return &route53.LookupZoneResult{ZoneId: id}, nil
+		return &foundZone{ID: id}, nil
 	}
 	found.Name = strings.TrimSuffix(strings.ToLower(found.Name), ".")
 	if zone.Name != "" && found.Name != zone.Name {
-		return nil, fmt.Errorf("has the Name %q, but the zone %s is %q; correct Name or ID", zone.Name, found.ZoneId, found.Name)
+		return nil, fmt.Errorf("has the Name %q, but the zone %s is %q; correct Name or ID", zone.Name, found.ID, found.Name)
 	}
-	if private := found.PrivateZone != nil && *found.PrivateZone; private != zone.Private {
-		return nil, fmt.Errorf("is given as %s, but the zone %s is %s; set Private to %t, or correct ID", visibility(zone.Private), found.ZoneId, visibility(private), private)
+	if found.Private != zone.Private {
+		return nil, fmt.Errorf("is given as %s, but the zone %s is %s; set Private to %t, or correct ID", visibility(zone.Private), found.ID, visibility(found.Private), found.Private)
 	}
-	found.ZoneId, err = zoneID(found.ZoneId)
-	return found, err
+	found.ID, err = zoneID(found.ID)
+	return &found, err
 }
 
 func visibility(private bool) string {

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	networkingv1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/networking/v1"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
@@ -56,9 +55,7 @@ func (s *spec) annotateActions() {
 			continue
 		}
 		s.annotations[albPrefix+actionOf+p.action] = pulumi.JSONMarshal(p.actionObject(s.statesStickiness()))
-		p.entry = networkingv1.IngressServiceBackendArgs{
-			Name: pulumi.String(p.action), Port: networkingv1.ServiceBackendPortArgs{Name: pulumi.String(useAnnotation)},
-		}.ToIngressServiceBackendOutput()
+		p.entry = backendTo(pulumi.String(p.action), pulumi.Map{"name": pulumi.String(useAnnotation)})
 	}
 }
 

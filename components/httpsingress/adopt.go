@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	networkingv1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/networking/v1"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
@@ -50,9 +49,9 @@ type runningIngress struct {
 		IngressClassName string
 		DefaultBackend   any
 		TLS              []struct{ Hosts []string }
-		Rules            []networkingv1.IngressRule
+		Rules            []ingressRule
 	}
-	Status networkingv1.IngressStatus
+	Status map[string]any
 }
 
 // adoption takes over a running Ingress. The controller finds a load balancer by its Ingress's name or group, so that stays.
@@ -152,7 +151,7 @@ func (a *adoption) compare(found runningIngress) error {
 func (a *adoption) compareRules(d *running.Differences, found runningIngress) {
 	var hosts []string
 	for _, rule := range found.Spec.Rules {
-		hosts = append(hosts, check.OrZero(rule.Host))
+		hosts = append(hosts, rule.Host)
 	}
 	if found.Spec.DefaultBackend != nil || slices.Contains(hosts, "") {
 		d.Refuse("Adopt", "is set, but the running Ingress answers for any host, by a defaultBackend or a rule without one, which no field says; first give it rules for its hosts instead")
@@ -165,16 +164,16 @@ func (a *adoption) compareRules(d *running.Differences, found runningIngress) {
 			}
 		}
 	}
-	wanted, known := output.Peek[[]networkingv1.IngressRule](a.faults.Context().Context(), a.rules())
+	wanted, known := peekPart[[]ingressRule](a.faults.Context().Context(), a.rules())
 	inForce := routesOf(found.Spec.Rules)
 	d.Expect(!known || slices.Equal(routesOf(wanted), inForce), "Host, OtherHosts, Service or Routes", "make them say %q", inForce)
 }
 
 // routesOf words each path alike, in whichever of an Ingress's ways it is written.
-func routesOf(rules []networkingv1.IngressRule) (routes []string) {
+func routesOf(rules []ingressRule) (routes []string) {
 	for _, rule := range rules {
-		for _, p := range check.OrZero(rule.Http).Paths {
-			path, kind := cmp.Or(check.OrZero(p.Path), "/*"), ""
+		for _, p := range rule.HTTP.Paths {
+			path, kind := cmp.Or(p.Path, "/*"), ""
 			switch literal := p.PathType == "ImplementationSpecific"; {
 			case literal && path == "/*":
 				path = "/"
@@ -185,13 +184,13 @@ func routesOf(rules []networkingv1.IngressRule) (routes []string) {
 			default:
 				path = cmp.Or(strings.TrimSuffix(path, "/"), "/")
 			}
-			service := check.OrZero(p.Backend.Service)
+			service := p.Backend.Service
 			// The controller makes another target group for a port's name than for its number.
-			port := fmt.Sprint("Port ", check.OrZero(check.OrZero(service.Port).Number))
-			if name := check.OrZero(check.OrZero(service.Port).Name); name != "" {
-				port = "PortName " + name
+			port := fmt.Sprint("Port ", service.Port.Number)
+			if service.Port.Name != "" {
+				port = "PortName " + service.Port.Name
 			}
-			routes = append(routes, fmt.Sprintf("%s%s%s to the Service %s, %s", check.OrZero(rule.Host), path, kind, service.Name, port))
+			routes = append(routes, fmt.Sprintf("%s%s%s to the Service %s, %s", rule.Host, path, kind, service.Name, port))
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(routes)))

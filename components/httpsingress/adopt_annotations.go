@@ -56,7 +56,7 @@ func meaning(name, value string) string {
 
 // inForce returns the running annotations, with those that are left to the controller as far as its load balancer shows them.
 func (a *adoption) inForce(d *running.Differences, found runningIngress) map[string]string {
-	annotations, balancer := map[string]string{}, hostname(&found.Status)
+	annotations, balancer := map[string]string{}, hostname(found.Status)
 	maps.Copy(annotations, found.Metadata.Annotations)
 	orElse := func(name, value string) { annotations[albPrefix+name] = cmp.Or(annotations[albPrefix+name], value) }
 	if balancer == "" || strings.HasPrefix(balancer, "internal-") {

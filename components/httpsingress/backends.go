@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/core/v1"
 	metav1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/meta/v1"
-	networkingv1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/networking/v1"
 
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/output"
@@ -32,13 +30,13 @@ func (s *spec) checkBackends(run context.Context, f *check.Faults, alb stated, r
 	renamed, seen := map[string]bool{}, map[Service]bool{}
 	for _, p := range s.paths {
 		for _, t := range p.targets {
-			backend, known := output.Peek[networkingv1.IngressServiceBackend](run, t.backend())
+			backend, known := peekPart[serviceBackend](run, t.backend())
 			if !known {
 				unknown = true
 				continue
 			}
-			name, port := backend.Name, check.OrZero(backend.Port)
-			read[controlPortOf+name+"."+cmp.Or(check.OrZero(port.Name), strconv.Itoa(check.OrZero(port.Number)))] = true
+			name := backend.Name
+			read[controlPortOf+name+"."+backend.port()] = true
 			if p.action == "" {
 				read[conditionsOf+name], read[transformsOf+name] = true, true
 				checkRuleSize(s.hosts, p, conditionsOf+name, alb, report)
@@ -63,7 +61,7 @@ func (s *spec) checkBackends(run context.Context, f *check.Faults, alb stated, r
 			}
 			if resource := t.Given.Resource; resource != nil && !seen[t.Given] {
 				seen[t.Given], renamed[resource.PulumiResourceName()] = true, resource.PulumiResourceName() != check.Peek(run, t.Name)
-				s.checkService(run, f, t, check.OrZero(port.Number), report)
+				s.checkService(run, f, t, backend.Port.Number, report)
 			}
 		}
 	}

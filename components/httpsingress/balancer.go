@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	networkingv1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/networking/v1"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/ledger"
@@ -91,9 +90,9 @@ func (s *spec) narrows(p *path, get getter) bool {
 	if p.action != "" || !s.hasConditions() {
 		return false
 	}
-	value, _ := get(p.entry)
-	backend, known := value.(networkingv1.IngressServiceBackend)
-	return !known || s.annotations[albPrefix+conditionsOf+backend.Name] != nil
+	value, known := get(p.entry)
+	backend, fits := partOf[serviceBackend](value)
+	return !known || !fits || s.annotations[albPrefix+conditionsOf+backend.Name] != nil
 }
 
 // precedes is false if that is not known.

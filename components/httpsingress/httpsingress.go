@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	metav1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/meta/v1"
-	networkingv1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/networking/v1"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
@@ -107,12 +106,10 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 		metadata.Annotations = with(s.annotations, "pulumi.com/patchForce", "true")
 	}
 	kept := s.names.Guard(f, change, component, s.wait.Skip)
-	ingress, err := check.Guarded(change, name+"-ingress", func(guard pulumi.ResourceOption) (*networkingv1.Ingress, error) {
+	ingress, err := check.Guarded(change, name+"-ingress", func(guard pulumi.ResourceOption) (*registeredIngress, error) {
 		// Both controllers must outlive the Ingress: one removes its load balancer, the other its records.
-		return networkingv1.NewIngress(ctx, name+"-ingress", &networkingv1.IngressArgs{
-			Metadata: metadata,
-			Spec:     networkingv1.IngressSpecArgs{IngressClassName: class, Rules: s.rules()},
-		}, pulumi.Parent(component), pulumi.Provider(s.cluster.Provider), pulumi.DependsOn(slices.Concat(served, prepared, s.names.DNS.Ready)),
+		return registerIngress(ctx, name+"-ingress", metadata, pulumi.Map{"ingressClassName": class, "rules": s.rules()},
+			pulumi.Parent(component), pulumi.Provider(s.cluster.Provider), pulumi.DependsOn(slices.Concat(served, prepared, s.names.DNS.Ready)),
 			s.wait.Timeouts(), s.keepRunningListener(), s.servicesUnshared, adopted.imports(), kept, guard, output.Hold(func() error { return s.claimNames(ctx.Context(), f) }))
 	})
 	if err != nil {
@@ -178,11 +175,4 @@ func (s *spec) mark(ctx *pulumi.Context, f *check.Faults, parent pulumi.Resource
 	stack := certificate.ToStringOutput().ApplyT(func(string) string { return confirm.StackName(ctx) }).(pulumi.StringOutput)
 	balancer := fmt.Sprintf("scheme=%s group=%s auto=%t", s.Scheme, s.Group, s.builtIn())
 	return output.First(ctx, s.name+"-stack", s.names.OnceFree(f, stack), pulumi.Parent(parent), pulumi.ReplacementTrigger(pulumi.String(balancer)), pulumi.DeleteBeforeReplace(true))
-}
-
-func hostname(status *networkingv1.IngressStatus) string {
-	if status == nil || status.LoadBalancer == nil || len(status.LoadBalancer.Ingress) == 0 {
-		return ""
-	}
-	return check.OrZero(status.LoadBalancer.Ingress[0].Hostname)
 }

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	networkingv1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/networking/v1"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
@@ -25,7 +24,7 @@ type path struct {
 	// action names the annotations of a route that an Ingress's own fields cannot describe. It is empty for the others.
 	action string
 	// entry is its backend in the Ingress, which is set with its action.
-	entry networkingv1.IngressServiceBackendOutput
+	entry pulumi.MapOutput
 }
 
 func (p *path) pathType() string {
@@ -148,21 +147,17 @@ func (s *spec) act(f *check.Faults, p *path, field, key string, route Route) {
 
 // rules puts the most specific hosts first, since a load balancer takes the first rule that
 // matches. The controller orders each host's paths itself.
-func (s *spec) rules() networkingv1.IngressRuleArray {
+func (s *spec) rules() pulumi.Array {
 	hosts := slices.SortedFunc(slices.Values(s.hosts), func(a, b host) int {
 		return cmp.Or(cmp.Compare(len(check.HostBase(b.Name)), len(check.HostBase(a.Name))), strings.Compare(a.Name, b.Name))
 	})
-	var rules networkingv1.IngressRuleArray
+	var rules pulumi.Array
 	for _, h := range hosts {
-		var paths networkingv1.HTTPIngressPathArray
+		var paths pulumi.Array
 		for _, p := range h.paths {
-			paths = append(paths, networkingv1.HTTPIngressPathArgs{
-				Path:     pulumi.String(p.Path),
-				PathType: pulumi.String(p.pathType()),
-				Backend:  networkingv1.IngressBackendArgs{Service: p.entry},
-			})
+			paths = append(paths, pulumi.Map{"path": pulumi.String(p.Path), "pathType": pulumi.String(p.pathType()), "backend": pulumi.Map{"service": p.entry}})
 		}
-		rules = append(rules, networkingv1.IngressRuleArgs{Host: h.Checked.ToStringOutput(), Http: networkingv1.HTTPIngressRuleValueArgs{Paths: paths}})
+		rules = append(rules, pulumi.Map{"host": h.Checked.ToStringOutput(), "http": pulumi.Map{"paths": paths}})
 	}
 	return rules
 }

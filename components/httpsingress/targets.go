@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	networkingv1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/networking/v1"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
@@ -58,12 +57,11 @@ func (t *target) serviceName() pulumi.StringInput {
 	return t.Name
 }
 
-func (t *target) backend() networkingv1.IngressServiceBackendOutput {
-	port := networkingv1.ServiceBackendPortArgs{Name: pulumi.String(t.Given.PortName)}
+func (t *target) backend() pulumi.MapOutput {
 	if t.Port != nil {
-		port = networkingv1.ServiceBackendPortArgs{Number: t.Port.ToIntOutput()}
+		return backendTo(t.serviceName(), pulumi.Map{"number": t.Port.ToIntOutput()})
 	}
-	return networkingv1.IngressServiceBackendArgs{Name: t.serviceName(), Port: port}.ToIngressServiceBackendOutput()
+	return backendTo(t.serviceName(), pulumi.Map{"name": pulumi.String(t.Given.PortName)})
 }
 
 func (s *spec) targets() (all []*target) {

@@ -1,13 +1,10 @@
 package httpsingress
 
 import (
-	"cmp"
 	"context"
-	"strconv"
 	"strings"
 
 	metav1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/meta/v1"
-	networkingv1 "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/networking/v1"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
@@ -24,11 +21,11 @@ const (
 )
 
 // deployed reads the Ingress's outputs and not the arguments, which an update with --target may have left unapplied.
-func (s *spec) deployed(ctx *pulumi.Context, ingress *networkingv1.Ingress) (deployed confirm.Ingress, stored bool) {
+func (s *spec) deployed(ctx *pulumi.Context, ingress *registeredIngress) (deployed confirm.Ingress, stored bool) {
 	run := ctx.Context()
 	metadata, _ := output.Peek[metav1.ObjectMeta](run, ingress.Metadata)
-	applied, _ := output.Peek[networkingv1.IngressSpec](run, ingress.Spec)
-	status, _ := output.Peek[*networkingv1.IngressStatus](run, ingress.Status)
+	applied, _ := peekPart[struct{ Rules []ingressRule }](run, ingress.Spec)
+	status, _ := output.Peek[map[string]any](run, ingress.Status)
 	object, stored := confirm.Stored(ctx, s.cluster, s.names, metadata, hostname(status))
 	deployed = confirm.Ingress(object)
 	deployed.GivenCertificate = s.CertificateARN != nil || s.OtherCertificateARNs != nil
@@ -38,12 +35,10 @@ func (s *spec) deployed(ctx *pulumi.Context, ingress *networkingv1.Ingress) (dep
 		return taken
 	}
 	for _, rule := range applied.Rules {
-		for _, p := range check.OrZero(rule.Http).Paths {
-			service := check.OrZero(p.Backend.Service)
-			port := check.OrZero(service.Port)
+		for _, p := range rule.HTTP.Paths {
 			deployed.Routes = append(deployed.Routes, confirm.Route{
-				Host: check.OrZero(rule.Host), Path: check.OrZero(p.Path), Exact: p.PathType == "Exact",
-				Service: service.Name, Port: cmp.Or(check.OrZero(port.Name), strconv.Itoa(check.OrZero(port.Number))),
+				Host: rule.Host, Path: p.Path, Exact: p.PathType == "Exact",
+				Service: p.Backend.Service.Name, Port: p.Backend.Service.port(),
 			})
 		}
 	}

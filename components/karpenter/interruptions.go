@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/cloudwatch"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/sqs"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -65,19 +64,19 @@ func (s *spec) createInterruptions(f *check.Faults, parent pulumi.Resource) (int
 		return interruptions{}, err
 	}
 
-	rules, arns := make([]*cloudwatch.EventRule, len(events)), pulumi.StringArray{queue.Arn}
+	rules, arns := make([]output.AWSResource, len(events)), pulumi.StringArray{queue.Arn}
 	for i, e := range events {
 		// Lists of strings always encode.
 		pattern, _ := json.Marshal(map[string][]string{"source": {"aws." + e.service}, "detail-type": e.types})
-		rules[i], err = cloudwatch.NewEventRule(ctx, name+"-events-"+e.service, &cloudwatch.EventRuleArgs{
-			NamePrefix:   pulumi.String(naming.Prefix(name + "-" + e.service)),
-			EventPattern: pulumi.String(pattern),
-			Tags:         s.host.awsTags(),
-		}, pulumi.Parent(parent), naming.KeepPrefix())
+		err := output.RegisterAWS(ctx, "aws:cloudwatch/eventRule:EventRule", name+"-events-"+e.service, pulumi.Map{
+			"namePrefix":   pulumi.String(naming.Prefix(name + "-" + e.service)),
+			"eventPattern": pulumi.String(pattern),
+			"tags":         s.host.awsTags(),
+		}, &rules[i], pulumi.Parent(parent), naming.KeepPrefix())
 		if err != nil {
 			return interruptions{}, err
 		}
-		arns = append(arns, rules[i].Arn)
+		arns = append(arns, rules[i].ARN)
 	}
 	policy, err := sqs.NewQueuePolicy(ctx, name+"-queue-policy", &sqs.QueuePolicyArgs{
 		QueueUrl: queue.Url,
@@ -89,13 +88,17 @@ func (s *spec) createInterruptions(f *check.Faults, parent pulumi.Resource) (int
 
 	result := interruptions{name: queue.Name, arn: queue.Arn}
 	for i, e := range events {
-		target, err := cloudwatch.NewEventTarget(ctx, name+"-events-"+e.service, &cloudwatch.EventTargetArgs{
-			Rule: rules[i].Name, TargetId: pulumi.String(targetID), Arn: queue.Arn,
-		}, pulumi.Parent(parent), pulumi.DependsOn([]pulumi.Resource{policy}), output.OnlyIfNew("targetId"))
+		var target struct {
+			pulumi.CustomResourceState
+			TargetID pulumi.StringOutput `pulumi:"targetId"`
+		}
+		err := output.RegisterAWS(ctx, "aws:cloudwatch/eventTarget:EventTarget", name+"-events-"+e.service, pulumi.Map{
+			"rule": rules[i].Name, "targetId": pulumi.String(targetID), "arn": queue.Arn,
+		}, &target, pulumi.Parent(parent), pulumi.DependsOn([]pulumi.Resource{policy}), output.OnlyIfNew("targetId"))
 		if err != nil {
 			return interruptions{}, err
 		}
-		result.ready, result.targetID = append(result.ready, target), target.TargetId
+		result.ready, result.targetID = append(result.ready, &target), target.TargetID
 	}
 	return result, nil
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
@@ -41,15 +40,15 @@ func (b *builder) addToExisting() error {
 		return nil
 	}
 	// The region decides which arguments an endpoint has.
-	region, err := aws.GetRegion(b.ctx, nil, b.parent())
+	region, err := output.LookUp[map[string]string](b.ctx, getRegion, map[string]any{}, b.parent())
 	if err != nil {
 		return err
 	}
 	const field = "Existing.NewEndpoints"
-	if resolveEndpoints(b.faults, field, services, false, region.Name); b.faults.Refused() {
+	if resolveEndpoints(b.faults, field, services, false, region["name"]); b.faults.Refused() {
 		return b.faults.Err()
 	}
-	site := endpointSite{field: field, region: region.Name, zones: n.zones}
+	site := endpointSite{field: field, region: region["name"], zones: n.zones}
 	site.subnets = n.PrivateSubnetIDs.ApplyT(func(ids []string) (subnets []string) {
 		first := b.firstInZone(ids)
 		for _, zone := range slices.Sorted(maps.Keys(first)) {

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -116,9 +115,11 @@ func (b *builder) vpc() (*ec2.Vpc, error) {
 	return vpc, nil
 }
 
+const getRegion = "aws:index/getRegion:getRegion"
+
 // cidrOnceRegionAgrees stops the preview, before a VPC is made in a region or an account that lacks its zones.
 func (b *builder) cidrOnceRegionAgrees() pulumi.StringOutput {
-	return aws.GetRegionOutput(b.ctx, aws.GetRegionOutputArgs{}, b.parent()).Name().ApplyT(func(region string) (string, error) {
+	return output.ProviderFacts(b.ctx, getRegion, b.parent()).MapIndex(pulumi.String("name")).ApplyT(func(region string) (string, error) {
 		if wanted := b.args.region(); region != "" && region != wanted {
 			return "", b.faults.Errorf("Zones", "are in %s but the AWS provider's region is %s; change one of them", wanted, region)
 		}

@@ -6,13 +6,13 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/cloudwatch"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/naming"
+	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/policy"
 	"example.com/ekskit/components/internal/role"
 )
@@ -97,17 +97,18 @@ func (b *builder) flowLogs(vpc *ec2.Vpc) error {
 		// The component's name may have characters that EC2 takes in a tag, and CloudWatch does not.
 		tags := b.tags("-flow-logs")
 		tags["Name"] = tags["Name"].ToStringOutput().ApplyT(check.AsTag).(pulumi.StringOutput)
-		group, err := cloudwatch.NewLogGroup(b.ctx, name, &cloudwatch.LogGroupArgs{
-			NamePrefix:      pulumi.String("/aws/vpc/flow-logs/" + naming.Prefix(b.name)),
-			RetentionInDays: pulumi.Int(cmp.Or(logs.RetentionDays, usualRetention)),
-			Tags:            tags,
-		}, b.parent(), naming.KeepPrefix(), nothingLost, pulumi.RetainOnDelete(!logs.Disposable))
+		var group output.AWSResource
+		err = output.RegisterAWS(b.ctx, "aws:cloudwatch/logGroup:LogGroup", name, pulumi.Map{
+			"namePrefix":      pulumi.String("/aws/vpc/flow-logs/" + naming.Prefix(b.name)),
+			"retentionInDays": pulumi.Int(cmp.Or(logs.RetentionDays, usualRetention)),
+			"tags":            tags,
+		}, &group, b.parent(), naming.KeepPrefix(), nothingLost, pulumi.RetainOnDelete(!logs.Disposable))
 		if err != nil {
 			return err
 		}
 		role, err := role.New(b.ctx, name, role.Spec{
 			Trust:     vpc.Arn.ApplyT(flowLogsTrust).(pulumi.StringOutput),
-			Inline:    pulumi.StringMap{"write": group.Arn.ApplyT(flowLogsPolicy).(pulumi.StringOutput)},
+			Inline:    pulumi.StringMap{"write": group.ARN.ApplyT(flowLogsPolicy).(pulumi.StringOutput)},
 			Partition: pulumi.String(check.PartitionOf(b.args.region())),
 			Options:   logs.Role,
 			Tags:      b.args.Tags,
@@ -115,7 +116,7 @@ func (b *builder) flowLogs(vpc *ec2.Vpc) error {
 		if err != nil {
 			return err
 		}
-		args.LogDestinationType, args.LogDestination = pulumi.String("cloud-watch-logs"), group.Arn
+		args.LogDestinationType, args.LogDestination = pulumi.String("cloud-watch-logs"), group.ARN
 		args.IamRoleArn, needs = role.ARN, role.Ready
 	}
 	// Every change replaces a flow log, and AWS refuses a second one with the same traffic and destination.

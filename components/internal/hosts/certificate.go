@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/acm"
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/route53"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
@@ -54,16 +52,22 @@ func (s *Set) Issue(f *check.Faults, tags pulumi.StringMap, parent pulumi.Resour
 		names = append(names, h.Checked)
 		bases = append(bases, check.HostBase(h.Name))
 	}
-	args := &acm.CertificateArgs{
-		DomainName: hosts[slices.IndexFunc(hosts, Host.fitsCommonName)].Checked,
+	args := pulumi.Map{
+		"domainName": hosts[slices.IndexFunc(hosts, Host.fitsCommonName)].Checked,
 		// Always the whole list: left out, the provider would keep the names that it had before.
-		SubjectAlternativeNames: names,
-		ValidationMethod:        pulumi.String("DNS"),
+		"subjectAlternativeNames": names,
+		"validationMethod":        pulumi.String("DNS"),
 	}
 	if len(tags) > 0 {
-		args.Tags = tags
+		args["tags"] = tags
 	}
-	certificate, err := acm.NewCertificate(ctx, f.Name()+"-certificate", args, pulumi.Parent(parent))
+	var certificate struct {
+		pulumi.CustomResourceState
+		ARN     pulumi.StringOutput         `pulumi:"arn"`
+		Options pulumi.StringMapArrayOutput `pulumi:"domainValidationOptions"`
+	}
+	err := output.RegisterAWS(ctx, "aws:acm/certificate:Certificate", f.Name()+"-certificate", args, &certificate,
+		pulumi.Parent(parent), pulumi.AdditionalSecretOutputs([]string{"privateKey"}))
 	if err != nil {
 		return nil, err
 	}
@@ -72,39 +76,43 @@ func (s *Set) Issue(f *check.Faults, tags pulumi.StringMap, parent pulumi.Resour
 	slices.Sort(bases)
 	var records []pulumi.Resource
 	for _, base := range slices.Compact(bases) {
-		record, err := s.validationRecord(ctx, f, base, certificate, parent)
+		record, err := s.validationRecord(ctx, f, base, certificate.Options, parent)
 		if err != nil {
 			return nil, err
 		}
 		records = append(records, record)
 	}
 	pkg, _, _ := strings.Cut(f.Component(), " ")
+	var validation struct {
+		pulumi.CustomResourceState
+		CertificateARN pulumi.StringOutput `pulumi:"certificateArn"`
+	}
 	// The records are not inputs. If they were, deleting one ahead of its replacement would take the
 	// validation with it, and then its user and that one's load balancer.
-	validation, err := acm.NewCertificateValidation(ctx, f.Name()+"-certificate-validation", &acm.CertificateValidationArgs{
-		CertificateArn: BesideCluster(f, s.request.Cluster, "the certificate", certificate.Arn, "pass the cluster's AWS provider to "+pkg+".New"),
-	}, pulumi.Parent(parent), pulumi.DependsOn(records))
+	err = output.RegisterAWS(ctx, "aws:acm/certificateValidation:CertificateValidation", f.Name()+"-certificate-validation", pulumi.Map{
+		"certificateArn": BesideCluster(f, s.request.Cluster, "the certificate", certificate.ARN, "pass the cluster's AWS provider to "+pkg+".New"),
+	}, &validation, pulumi.Parent(parent), pulumi.DependsOn(records))
 	if err != nil {
 		return nil, err
 	}
-	return validation.CertificateArn, nil
+	return validation.CertificateARN, nil
 }
 
 // validationRecord writes the record that every certificate for a name in the account shares. So
 // it may exist already, and must stay for as long as any of them is to be renewed.
-func (s *Set) validationRecord(ctx *pulumi.Context, f *check.Faults, base string, certificate *acm.Certificate, parent pulumi.Resource) (pulumi.Resource, error) {
-	wanted := certificate.DomainValidationOptions.ApplyT(func(options []acm.CertificateDomainValidationOption) (acm.CertificateDomainValidationOption, error) {
+func (s *Set) validationRecord(ctx *pulumi.Context, f *check.Faults, base string, options pulumi.StringMapArrayOutput, parent pulumi.Resource) (pulumi.Resource, error) {
+	wanted := options.ApplyT(func(options []map[string]string) (map[string]string, error) {
 		for _, option := range options {
 			// A preview knows the options' domains before it knows their records.
-			if check.HostBase(check.OrZero(option.DomainName)) == base && (check.OrZero(option.ResourceRecordName) != "" || ctx.DryRun()) {
+			if check.HostBase(option["domainName"]) == base && (option["resourceRecordName"] != "" || ctx.DryRun()) {
 				return option, nil
 			}
 		}
 		if ctx.DryRun() {
-			return acm.CertificateDomainValidationOption{}, nil
+			return nil, nil
 		}
-		return acm.CertificateDomainValidationOption{}, f.Errorf("the certificate", "has no validation record for %q yet; run `pulumi up --refresh`", base)
-	}).(acm.CertificateDomainValidationOptionOutput)
+		return nil, f.Errorf("the certificate", "has no validation record for %q yet; run `pulumi up --refresh`", base)
+	}).(pulumi.StringMapOutput)
 
 	zoneID := s.zoneNames().ToStringArrayOutput().ApplyT(func(zones []string) (int, error) {
 		if err := s.served(base, zones); err != nil {
@@ -119,14 +127,15 @@ func (s *Set) validationRecord(ctx *pulumi.Context, f *check.Faults, base string
 	if s.DNS.ZoneProvider != nil {
 		opts = append(opts, pulumi.Provider(s.DNS.ZoneProvider))
 	}
-	return route53.NewRecord(ctx, f.Name()+"-validation-"+base, &route53.RecordArgs{
-		ZoneId:         zoneID,
-		Name:           output.UnknownIfEmpty(ctx, wanted.ResourceRecordName().Elem()),
-		Type:           pulumi.String("CNAME"),
-		Records:        pulumi.StringArray{output.UnknownIfEmpty(ctx, wanted.ResourceRecordValue().Elem())},
-		Ttl:            pulumi.Int(validationTTL),
-		AllowOverwrite: pulumi.Bool(true),
-	}, opts...)
+	var record pulumi.CustomResourceState
+	return &record, output.RegisterAWS(ctx, "aws:route53/record:Record", f.Name()+"-validation-"+base, pulumi.Map{
+		"zoneId":         zoneID,
+		"name":           output.UnknownIfEmpty(ctx, wanted.MapIndex(pulumi.String("resourceRecordName"))),
+		"type":           pulumi.String("CNAME"),
+		"records":        pulumi.StringArray{output.UnknownIfEmpty(ctx, wanted.MapIndex(pulumi.String("resourceRecordValue")))},
+		"ttl":            pulumi.Int(validationTTL),
+		"allowOverwrite": pulumi.Bool(true),
+	}, &record, opts...)
 }
 
 // BesideCluster passes on an ARN once it is known to be in the cluster's account and region, the

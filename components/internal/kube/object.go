@@ -15,6 +15,15 @@ func Register(ctx *pulumi.Context, token, name string, inputs pulumi.Input, reso
 	return ctx.RegisterResource(token, name, inputs, resource, utilities.PkgResourceDefaultOpts(opts)...)
 }
 
+// Formerly gives a resource the aliases that the typed SDK's constructor would: its kind in earlier versions of the API.
+func Formerly(kind string, apiVersions ...string) pulumi.ResourceOption {
+	aliases := make([]pulumi.Alias, len(apiVersions))
+	for i, apiVersion := range apiVersions {
+		aliases[i].Type = pulumi.String("kubernetes:" + apiVersion + ":" + kind)
+	}
+	return pulumi.Aliases(aliases)
+}
+
 const accountToken = "kubernetes:core/v1:ServiceAccount"
 
 // builtIn reports whether Kubernetes or EKS makes a service account, so that creating it would fail.

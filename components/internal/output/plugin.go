@@ -14,12 +14,41 @@ const AWSPluginVersion = "6.83.4"
 
 const invokeTimeout = 45 * time.Second
 
-// Invoke calls a function of the AWS provider by its token, and gives up on one that does not answer: an invoke takes
+// AWSResource is for [RegisterAWS], with the outputs that most resources have.
+type AWSResource struct {
+	pulumi.CustomResourceState
+	Name pulumi.StringOutput `pulumi:"name"`
+	ARN  pulumi.StringOutput `pulumi:"arn"`
+}
+
+// RegisterAWS registers a resource by its token, which spares importers a package of the AWS SDK.
+// The caller adds any defaults, aliases and secret outputs that the SDK's constructor has.
+func RegisterAWS(ctx *pulumi.Context, token, name string, inputs pulumi.Map, resource pulumi.Resource, opts ...pulumi.ResourceOption) error {
+	return ctx.RegisterResource(token, name, inputs, resource, append([]pulumi.ResourceOption{pulumi.Version(AWSPluginVersion)}, opts...)...)
+}
+
+// LookUp calls a function of the AWS provider by its token. T has the fields of the answer that the caller needs.
+func LookUp[T any](ctx *pulumi.Context, token string, args map[string]any, opts ...pulumi.InvokeOption) (result T, err error) {
+	err = ctx.Invoke(token, args, &result, append([]pulumi.InvokeOption{pulumi.Version(AWSPluginVersion)}, opts...)...)
+	return result, err
+}
+
+// ProviderFacts asks the AWS provider about itself, with a function that takes nothing and answers only strings. It does not block.
+func ProviderFacts(ctx *pulumi.Context, token string, through pulumi.InvokeOption) pulumi.StringMapOutput {
+	options := pulumi.InvokeOutputOptions{InvokeOptions: []pulumi.InvokeOption{pulumi.Version(AWSPluginVersion), through}}
+	return ctx.InvokeOutput(token, map[string]any{}, pulumi.StringMapOutput{}, options).(pulumi.StringMapOutput)
+}
+
+// Invoke is [LookUp], but gives up on a function that does not answer: an invoke takes
 // no deadline, and the provider retries an unreachable service for most of an hour.
 func Invoke[T any](run context.Context, ctx *pulumi.Context, token string, args map[string]any, through pulumi.InvokeOption) (T, error) {
 	var result, none T
 	done := make(chan error, 1)
-	go func() { done <- ctx.Invoke(token, args, &result, through, pulumi.Version(AWSPluginVersion)) }()
+	go func() {
+		var err error
+		result, err = LookUp[T](ctx, token, args, through)
+		done <- err
+	}()
 	run, cancel := context.WithTimeout(run, invokeTimeout)
 	defer cancel()
 	select {

@@ -1,6 +1,10 @@
 package live
 
-import "github.com/pulumi/pulumi-aws/sdk/v6/go/aws/cloudwatch"
+import (
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"example.com/ekskit/components/internal/output"
+)
 
 // LogGroup is the control plane's, which may have outlived its cluster. Owner is empty unless ekskit made it.
 type LogGroup struct {
@@ -17,10 +21,22 @@ type WantedLogs struct {
 // LogGroupName is where EKS sends a cluster's logs.
 func LogGroupName(cluster string) string { return "/aws/eks/" + cluster + "/cluster" }
 
+// FoundLogGroup is what CloudWatch says of a group.
+type FoundLogGroup struct {
+	ARN             string            `pulumi:"arn"`
+	RetentionInDays int               `pulumi:"retentionInDays"`
+	Tags            map[string]string `pulumi:"tags"`
+}
+
+// LookUpLogGroup fails if no group has that name.
+func LookUpLogGroup(ctx *pulumi.Context, name string, through pulumi.InvokeOption) (FoundLogGroup, error) {
+	return output.LookUp[FoundLogGroup](ctx, "aws:cloudwatch/getLogGroup:getLogGroup", map[string]any{"name": name}, through)
+}
+
 // LogGroup returns nil if the cluster has no group, or it cannot be read. Creating one that exists fails, and harms nothing.
 func (r Reader) LogGroup(cluster string) *LogGroup {
-	group, err := cloudwatch.LookupLogGroup(r.Context(), &cloudwatch.LookupLogGroupArgs{Name: LogGroupName(cluster)}, r.Option)
-	if err != nil || group.Arn == "" {
+	group, err := LookUpLogGroup(r.Context(), LogGroupName(cluster), r.Option)
+	if err != nil || group.ARN == "" {
 		return nil
 	}
 	return &LogGroup{Owner: group.Tags[OwnerTag], RetentionDays: group.RetentionInDays}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/cloudwatch"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/eks"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
@@ -147,7 +146,7 @@ func (r Reader) readRetention(w Wanted, c *Cluster) error {
 	if w.RetentionDays == nil {
 		return nil
 	}
-	group, err := cloudwatch.LookupLogGroup(r.Context(), &cloudwatch.LookupLogGroupArgs{Name: LogGroupName(c.Name)}, r.Option)
+	group, err := LookUpLogGroup(r.Context(), LogGroupName(c.Name), r.Option)
 	if err == nil {
 		c.RetentionDays = &group.RetentionInDays
 	}
