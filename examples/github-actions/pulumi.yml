@@ -55,17 +55,39 @@ jobs:
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      # Caches modules and compiled packages. A pull request starts from what the last deployment saved.
       - &go
         uses: actions/setup-go@b7ad1dad31e06c5925ef5d2fc7ad053ef454303e # v7.0.0
         with:
           go-version-file: go.mod
-          cache-dependency-path: go.sum
-      - &plugins
+          # Its key is the same in every workflow with this go.sum, and the first to save wins. Pulumi builds with
+          # -trimpath, so it could use nothing that a workflow of tests had compiled.
+          cache: false
+      # A pull request reads main's caches, and GitHub keeps what it saves from main and from other pull requests.
+      - &downloads
         uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
-        with:
-          path: ~/.pulumi/plugins
-          key: pulumi-plugins-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('go.sum') }}
+        with: &downloads-cache
+          path: |
+            ~/go/pkg/mod
+            ~/.pulumi/plugins
+          key: pulumi-downloads-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('go.sum') }}
+      # A saved cache never changes, so its key must, whenever there is more to compile than the repository's own code.
+      - &imports
+        name: List the imports
+        id: imports
+        run: |
+          read -ra projects <<<"$PROJECTS"
+          format='{{if and .Module (not .Module.Main)}}{{.ImportPath}} {{.Module}}{{end}}'
+          sum=$(for project in "${projects[@]}"; do go -C "$project" list -e -deps -f "$format" ./...; done | sort -u | sha256sum)
+          printf 'go=%s\nsum=%s\n' "$(go env GOVERSION)" "${sum%% *}" >>"$GITHUB_OUTPUT"
+      - &compiled
+        uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with: &compiled-cache
+          # ekskit keeps CRDs in the second, and checks them on every read.
+          path: |
+            ~/.cache/go-build
+            ~/.cache/ekskit
+          key: pulumi-build-${{ runner.os }}-${{ runner.arch }}-${{ steps.imports.outputs.go }}-${{ steps.imports.outputs.sum }}
+          restore-keys: pulumi-build-${{ runner.os }}-${{ runner.arch }}-${{ steps.imports.outputs.go }}-
       - &pulumi
         uses: pulumi/actions@8e5e406f4007fca908480587cb9893c07090f58d # v7.0.0
         with:
@@ -144,7 +166,9 @@ jobs:
     steps:
       - *checkout
       - *go
-      - *plugins
+      - *downloads
+      - *imports
+      - *compiled
       - *pulumi
       - *aws
       - name: Deploy
@@ -176,7 +200,12 @@ jobs:
     steps:
       - *checkout
       - *go
-      - *plugins
+      # This job builds one project, so it must not save under the keys that stand for all of them.
+      - uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with: *downloads-cache
+      - *imports
+      - uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with: *compiled-cache
       - *pulumi
       - *aws
       - name: Deploy the pull request's stack
@@ -211,6 +240,11 @@ jobs:
       - *aws
       - name: Destroy the pull request's stack
         run: |
+          # A stack's state can name commands to run on deletion, and a job on main can write the caches that deployments read.
+          if [ "$GITHUB_EVENT_NAME" = workflow_dispatch ] && [ "$GITHUB_REF" = refs/heads/main ]; then
+            echo '::error::Unmerged code wrote this stack. Run the workflow from a branch other than main.'
+            exit 1
+          fi
           cd "$REVIEW_PROJECT"
           stacks=$(pulumi stack ls --json)
           if ! jq --exit-status --arg stack "pr-$NUMBER" 'any(.[]; .name | split("/") | last == $stack)' <<<"$stacks" >/dev/null; then

@@ -119,6 +119,9 @@ func TestTheWorkflowsScripts(t *testing.T) {
 			repo.pulumi("app", "stack", "output", "--json", "--show-secrets", "--stack", "pr-7"))
 		require.NoError(t, os.Remove(settings))
 	}
+	repo.env = append(repo.env, "GITHUB_EVENT_NAME=workflow_dispatch", "GITHUB_REF=refs/heads/main")
+	require.ErrorContains(t, repo.run("destroy-review", "Destroy the pull request's stack"), "a branch other than main")
+	repo.env = append(repo.env, "GITHUB_REF=refs/heads/tidy")
 	for range 2 {
 		require.NoError(t, repo.run("destroy-review", "Destroy the pull request's stack"))
 		var stacks []struct{ Name string }
