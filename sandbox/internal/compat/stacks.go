@@ -18,7 +18,10 @@ import (
 	"example.com/ekskit/sandbox"
 )
 
-const domain = "example.com"
+const (
+	domain     = "example.com"
+	shownSteps = 5
+)
 
 // A deployment is a stack that BASE deploys and the working tree previews. One with a URL is upgraded too.
 type deployment struct {
@@ -128,7 +131,8 @@ func (c *comparison) rehearse(ctx context.Context, box *sandbox.Sandbox, d deplo
 		if err != nil {
 			return nil, err
 		}
-		c.note("steps in the preview of %s: %d", d.name, len(preview.Changes()))
+		steps := preview.Changes()
+		c.note("steps in the preview of %s: %d, starting with %q", d.name, len(steps), steps[:min(len(steps), shownSteps)])
 		if found := harm(d.name, up, preview); found != nil || up.Outputs["url"] == nil {
 			return found, nil
 		}
