@@ -33,7 +33,7 @@ const (
 func (c condition) holds(x *exchange) bool {
 	switch c.Field {
 	case "host-header":
-		return c.match(anyCase, x.host()) || c.HostHeaderConfig.match(anyCase, x.host())
+		return c.matchesHost(x.host())
 	case "path-pattern":
 		return c.match(exactCase, x.r.URL.Path) || c.PathPatternConfig.match(exactCase, x.r.URL.Path)
 	case "http-header":
@@ -50,6 +50,10 @@ func (c condition) holds(x *exchange) bool {
 		})
 	}
 	return false
+}
+
+func (c condition) matchesHost(host string) bool {
+	return c.match(anyCase, host) || c.HostHeaderConfig.match(anyCase, host)
 }
 
 func (p patterns) match(flags, text string) bool {

@@ -50,10 +50,6 @@ func (t *topology) resolve(host string, from endpoint, cache *DNSCache, serving 
 
 // ask is one question to Route 53, which follows aliases itself and leaves a CNAME to the client.
 func (t *topology) ask(name string, from endpoint, serving func(*balancer) bool) (answer, error) {
-	recordType := "A"
-	if from.address.Is6() {
-		recordType = "AAAA"
-	}
 	var within *zone
 	for range maxHops {
 		if within == nil || !within.holds(name) {
@@ -61,9 +57,9 @@ func (t *topology) ask(name string, from endpoint, serving func(*balancer) bool)
 				return answer{}, refuse(LinkRecord, "no hosted zone that is visible from there holds %s", name)
 			}
 		}
-		records := slices.DeleteFunc(within.lookUp(name), func(r record) bool { return r.Type != recordType && r.Type != "CNAME" })
+		records := within.addressRecords(name, from)
 		if len(records) == 0 {
-			return answer{}, refuse(LinkRecord, "%s has no %s record for %s", within, recordType, name)
+			return answer{}, refuse(LinkRecord, "%s has no %s record for %s", within, from.recordType(), name)
 		}
 		switch r := t.choose(records, serving); {
 		case balancerName.MatchString(r.Alias):
@@ -114,6 +110,18 @@ func (z *zone) String() string {
 		return "the private zone " + z.Name
 	}
 	return "the public zone " + z.Name
+}
+
+func (e endpoint) recordType() string {
+	if e.address.Is6() {
+		return "AAAA"
+	}
+	return "A"
+}
+
+// addressRecords are those that answer a client's question for a name's address.
+func (z *zone) addressRecords(name string, from endpoint) []record {
+	return slices.DeleteFunc(z.lookUp(name), func(r record) bool { return r.Type != from.recordType() && r.Type != "CNAME" })
 }
 
 // lookUp returns a name's records of every type or, if it has none, those of the nearest wildcard.
