@@ -2,9 +2,12 @@ package main
 
 import (
 	"errors"
+	"net/url"
 	"os"
 	"strings"
 	"syscall"
+
+	"example.com/ekskit/sandbox"
 )
 
 const fromUsage = `from needs an origin and a command, as in: sandbox from 198.51.100.7 -- curl https://app.example.com
@@ -20,4 +23,14 @@ func from(args []string) error {
 		return err
 	}
 	return syscall.Exec("/usr/bin/env", append(append([]string{"env"}, proxies...), args[2:]...), os.Environ())
+}
+
+// chosenOrigin is the origin that `sandbox from` has given this process, or empty.
+func chosenOrigin() sandbox.Origin {
+	proxy, err := url.Parse(os.Getenv("HTTPS_PROXY"))
+	if err != nil {
+		return ""
+	}
+	origin, _ := proxy.User.Password()
+	return sandbox.Origin(origin)
 }

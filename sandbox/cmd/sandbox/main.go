@@ -2,20 +2,18 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"example.com/ekskit/sandbox"
 )
 
 const usage = `Usage:
   sandbox run [flags] -- COMMAND [ARG...]   run a command against a new, empty local cloud
-  sandbox status [flags]                    inside a run: print what exists
+  sandbox enter [flags] [-- COMMAND...]     in another terminal: run bash, or a command, in a run of yours
+  sandbox status [flags]                    inside a run: print what exists, or draw it
   sandbox from ORIGIN -- COMMAND [ARG...]   inside a run: make the command's requests from an address, a VPC or an instance
   sandbox install [flags]                   install the tools now instead of on first use
 
@@ -46,6 +44,8 @@ func dispatch(args []string) error {
 	switch args[0] {
 	case "run":
 		return run(args[1:])
+	case "enter":
+		return enter(args[1:])
 	case "status":
 		return status(args[1:])
 	case "from":
@@ -84,20 +84,5 @@ func parseWithoutArgs(flags *flag.FlagSet, args []string) error {
 	if flags.NArg() > 0 {
 		return fmt.Errorf("%s takes only flags, not %q; see `%[1]s -h`", flags.Name(), flags.Arg(0))
 	}
-	return nil
-}
-
-func install(args []string) error {
-	flags := flag.NewFlagSet("sandbox install", flag.ExitOnError)
-	options := toolFlags(flags)
-	if err := parseWithoutArgs(flags, args); err != nil {
-		return err
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer stop()
-	if err := sandbox.Install(ctx, options()); err != nil {
-		return err
-	}
-	fmt.Fprintln(os.Stderr, "sandbox: the tools are installed")
 	return nil
 }

@@ -6,25 +6,20 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
-
-	"golang.org/x/term"
 
 	"example.com/ekskit/sandbox"
 	"example.com/ekskit/sandbox/internal/proc"
 )
 
-// grace is how long a command has to end after a signal that did not come from its terminal.
-const grace = 10 * time.Second
-
 // guardedPrefixes start the names of variables that could lead to a real account, cluster or state.
 var guardedPrefixes = []string{"AWS_", "KUBERNETES_", "HELM_KUBE", "PULUMI_ACCESS_TOKEN", "PULUMI_API", "PULUMI_CREDENTIAL", "ALL_PROXY"}
+
+var errInside = errors.New("this is already inside a sandbox; run the command directly")
 
 type runFlags struct {
 	options              sandbox.Options
@@ -75,16 +70,16 @@ func run(args []string) (err error) {
 		return err
 	}
 	if os.Getenv(socketVariable) != "" {
-		return errors.New("this is already inside a sandbox; run the command directly")
+		return errInside
 	}
-	// The handler stays until exit, so that a second Ctrl-C cannot cut the cleanup short.
-	signals := make(chan os.Signal, 4)
-	handled := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
-	signal.Notify(signals, handled...)
-	ctx, stop := signal.NotifyContext(context.Background(), handled...)
+	signals := catchSignals()
+	ctx, stop := signal.NotifyContext(context.Background(), endingSignals...)
 	defer stop()
 
+	progress := &forecast{out: os.Stderr}
+	f.options.Progress = progress
 	box, err := sandbox.Start(ctx, f.options)
+	progress.withdraw()
 	if err != nil {
 		return interruptedOr(signals, err)
 	}
@@ -100,23 +95,20 @@ func run(args []string) (err error) {
 	if err := c.seed(ctx, f); err != nil {
 		return interruptedOr(signals, err)
 	}
-	socket := filepath.Join(box.Dir(), "control.sock")
+	socket := filepath.Join(box.Dir(), socketName)
+	env, err := commandEnv(box, socket, f.env)
+	if err != nil {
+		return err
+	}
+	dir, _ := os.Getwd() // it only helps to tell runs apart
+	c.session = session{Started: time.Now(), Dir: dir, Command: f.command, Env: env}
 	stopControl, err := c.serve(socket)
 	if err != nil {
 		return err
 	}
 	defer stopControl()
-	env, err := commandEnv(box, socket, f.env)
-	if err != nil {
-		return err
-	}
 	fmt.Fprintf(os.Stderr, "sandbox: ready in %s as %s\n", box.Region(), box.DeployerARN())
-	// env finds the command on the sandbox's PATH.
-	spec := proc.Spec{Path: "/usr/bin/env", Args: f.command, Env: env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-	if onTerminal() {
-		return asExitCode(runOnTerminal(spec, signals))
-	}
-	return asExitCode(runDetached(spec, signals))
+	return runCommand(f.command, env, signals)
 }
 
 func (c *control) seed(ctx context.Context, f runFlags) error {
@@ -137,7 +129,7 @@ func (c *control) seed(ctx context.Context, f runFlags) error {
 	return nil
 }
 
-// commandEnv puts this program first on PATH, as sandbox and as pulumi.
+// commandEnv puts this program first on PATH, as sandbox and as pulumi, and has bash's prompt say where it is.
 func commandEnv(box *sandbox.Sandbox, socket string, extra []string) ([]string, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -148,6 +140,7 @@ func commandEnv(box *sandbox.Sandbox, socket string, extra []string) ([]string, 
 	if err := errors.Join(
 		proc.WriteScript(filepath.Join(bin, "sandbox"), "exec "+proc.Quote(self)+` "$@"`),
 		proc.WriteScript(filepath.Join(bin, "pulumi"), "exec "+proc.Quote(self, pulumiSubcommand, cli)+` "$@"`),
+		os.WriteFile(filepath.Join(box.Dir(), "home", ".bashrc"), []byte(`PS1='(sandbox) \W\$ '`+"\n"), 0o600),
 	); err != nil {
 		return nil, err
 	}
@@ -177,64 +170,3 @@ func withExtra(own, extra []string) ([]string, error) {
 	}
 	return env, nil
 }
-
-func onTerminal() bool {
-	return slices.ContainsFunc([]*os.File{os.Stdin, os.Stdout}, func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) })
-}
-
-// runOnTerminal keeps the command in the terminal's process group, where it can prompt and gets Ctrl-C itself.
-func runOnTerminal(spec proc.Spec, signals <-chan os.Signal) error {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	cmd := exec.CommandContext(ctx, spec.Path, spec.Args...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = spec.Env, spec.Stdin, spec.Stdout, spec.Stderr
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, grace
-	go func() {
-		for sig := range signals {
-			if sig != syscall.SIGINT {
-				cancel()
-			}
-		}
-	}()
-	return cmd.Run()
-}
-
-// runDetached gives the command a process group, so that whatever it starts ends with it.
-func runDetached(spec proc.Spec, signals <-chan os.Signal) error {
-	p, err := proc.Start(spec)
-	if err != nil {
-		return err
-	}
-	for {
-		select {
-		case <-p.Done():
-			return p.Err()
-		case sig := <-signals:
-			p.Signal(sig.(syscall.Signal))
-			time.AfterFunc(grace, p.Kill)
-		}
-	}
-}
-
-// asExitCode reports a command's end as a shell does.
-func asExitCode(err error) error {
-	var exit *exec.ExitError
-	if !errors.As(err, &exit) {
-		return err
-	}
-	if status := exit.Sys().(syscall.WaitStatus); status.Signaled() {
-		return signalled(status.Signal())
-	}
-	return exitCode(exit.ExitCode())
-}
-
-func interruptedOr(signals <-chan os.Signal, err error) error {
-	select {
-	case sig := <-signals:
-		return signalled(sig.(syscall.Signal))
-	default:
-		return err
-	}
-}
-
-func signalled(sig syscall.Signal) exitCode { return exitCode(128 + int(sig)) }

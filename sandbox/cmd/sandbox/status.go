@@ -2,14 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	networking "k8s.io/api/networking/v1"
-	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 
 	"example.com/ekskit/sandbox"
 	"example.com/ekskit/sandbox/internal/cloud"
@@ -24,8 +24,15 @@ type statusResponse struct {
 func status(args []string) error {
 	flags := flag.NewFlagSet("sandbox status", flag.ExitOnError)
 	expectEmpty := flags.Bool("expect-empty", false, "fail if anything exists besides the seeded zones and certificate validation records")
+	mermaid := flags.Bool("mermaid", false, "draw the stack and the way of each request as a Mermaid diagram, instead of the list")
 	if err := parseWithoutArgs(flags, args); err != nil {
 		return err
+	}
+	if *mermaid && *expectEmpty {
+		return errors.New("-mermaid only draws, and cannot be given with -expect-empty; run the two one after the other")
+	}
+	if *mermaid {
+		return printDiagram()
 	}
 	var response statusResponse
 	if err := call("/status", struct{}{}, &response); err != nil {
@@ -66,12 +73,10 @@ func (c *control) status(ctx context.Context, _ struct{}) (statusResponse, error
 			}
 		}
 		for _, cluster := range inventory.Clusters {
-			workloads, ingresses, err := c.readCluster(ctx, cluster.Name, region, func(ip, pod string) { pods[podAddress{vpcOf(cluster, inventory), ip}] = pod })
-			if err != nil {
-				workloads = []string{"cannot be read: " + err.Error()}
-			}
-			section("Cluster "+cluster.Name, workloads)
-			for _, ingress := range ingresses {
+			view := c.viewCluster(ctx, cluster, region, inventory)
+			maps.Copy(pods, view.pods)
+			section("Cluster "+cluster.Name, view.lines())
+			for _, ingress := range view.ingresses {
 				section("Ingress "+ingress.Namespace+"/"+ingress.Name, chain(ingress, inventory))
 			}
 		}
@@ -101,50 +106,18 @@ func leftovers(inventory sandbox.Inventory, seededZones []string) []string {
 	return inventory.Lines()
 }
 
-func (c *control) readCluster(ctx context.Context, name, region string, notePod func(ip, pod string)) (lines []string, ingresses []networking.Ingress, err error) {
-	config, err := c.box.AdminConfig(name, region)
-	if err != nil {
-		return nil, nil, err
-	}
-	client, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return nil, nil, err
-	}
-	nodes, err := client.CoreV1().Nodes().List(ctx, meta.ListOptions{})
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, node := range nodes.Items {
-		lines = append(lines, "node "+node.Name)
-	}
-	deployments, err := client.AppsV1().Deployments("").List(ctx, meta.ListOptions{})
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, d := range deployments.Items {
-		lines = append(lines, fmt.Sprintf("deployment %s/%s: %d of %d ready", d.Namespace, d.Name, d.Status.ReadyReplicas, *d.Spec.Replicas))
-	}
-	pods, err := client.CoreV1().Pods("").List(ctx, meta.ListOptions{})
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, pod := range pods.Items {
-		notePod(pod.Status.PodIP, pod.Namespace+"/"+pod.Name)
-	}
-	list, err := client.NetworkingV1().Ingresses("").List(ctx, meta.ListOptions{})
-	if err != nil {
-		return nil, nil, err
-	}
-	return lines, list.Items, nil
+// serves reports whether the Ingress has the load balancer's address.
+func serves(balancer cloud.LoadBalancer, ingress networking.Ingress) bool {
+	return slices.ContainsFunc(ingress.Status.LoadBalancer.Ingress, func(address networking.IngressLoadBalancerIngress) bool {
+		return strings.EqualFold(address.Hostname, balancer.DNSName)
+	})
 }
 
 // chain follows an Ingress to its load balancer, listeners, certificates and DNS records.
 func chain(ingress networking.Ingress, inventory *sandbox.Inventory) []string {
 	var lines []string
 	for _, balancer := range inventory.LoadBalancers {
-		if !slices.ContainsFunc(ingress.Status.LoadBalancer.Ingress, func(address networking.IngressLoadBalancerIngress) bool {
-			return strings.EqualFold(address.Hostname, balancer.DNSName)
-		}) {
+		if !serves(balancer, ingress) {
 			continue
 		}
 		lines = append(lines, fmt.Sprintf("→ ALB %s (%s)", balancer.DNSName, balancer.Scheme))

@@ -6,21 +6,8 @@ import (
 	"strconv"
 
 	"example.com/ekskit/sandbox"
-	"example.com/ekskit/sandbox/internal/cloud"
 	"example.com/ekskit/sandbox/internal/edge"
 )
-
-// podAddress is an IP address within a VPC.
-type podAddress struct{ vpc, ip string }
-
-func vpcOf(cluster cloud.Cluster, inventory *sandbox.Inventory) string {
-	for _, group := range inventory.SecurityGroups {
-		if group.ID == cluster.SecurityGroupID {
-			return group.VPCID
-		}
-	}
-	return ""
-}
 
 // targetLines counts each group's healthy targets, and names the others with the reason.
 func targetLines(groups []sandbox.TargetGroup, pods map[podAddress]string) []string {
