@@ -17,7 +17,7 @@ LAST_RELEASE = $(shell sed -n '/^.. After /{s///p;q;}' CHANGELOG.md)
 PULUMI_FLAGS = $(if $(STACK),--stack $(STACK)) $(ARGS)
 
 .DEFAULT_GOAL := help
-.PHONY: help test docs golden compat lint lint-python lint-workflows consumer e2e e2e-all e2e-charts conformance soak bench demo doctor sandbox tools preview up destroy kubeconfig rename
+.PHONY: help test docs golden compat lint lint-python lint-workflows consumer e2e e2e-all e2e-charts conformance soak bench demo demo-shell doctor sandbox tools preview up destroy kubeconfig rename
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -47,7 +47,7 @@ lint-python: ## Run ruff and the type checker ty on the sandbox's patches to mot
 
 lint-workflows: ## Run actionlint, with shellcheck, on our workflow and the one that users copy, and shellcheck on the guards' scripts
 	@for tool in $(ACTIONLINT) $(SHELLCHECK); do command -v $$tool >/dev/null || { echo "$$tool is not on PATH; see docs/dev/contributing.md" >&2; exit 1; }; done
-	$(SHELLCHECK) components/internal/guard/*.sh
+	$(SHELLCHECK) components/internal/guard/*.sh sandbox/demo.sh
 	$(ACTIONLINT) -shellcheck $(SHELLCHECK) .github/workflows/*.yml examples/github-actions/*.yml
 
 e2e: tools ## Deploy the core scenarios in the sandbox
@@ -74,7 +74,10 @@ bench: ## Measure what docs/dev/performance.md reports. ONLY=roles, stack, docto
 	go run -C sandbox ./internal/bench $(ONLY)
 
 demo: sandbox ## Preview, deploy, ask for the URL and destroy the root program in the sandbox
-	$(SANDBOX) run --zone example.com -- sh sandbox/demo.sh
+	@$(SANDBOX) run -zone example.com -- sh sandbox/demo.sh bin/demo.log
+
+demo-shell: sandbox doctor ## Deploy the same in the sandbox, and keep it running in a shell with curl, kubectl and eksdoctor
+	@PATH="$(CURDIR)/bin:$$PATH" $(SANDBOX) run -zone example.com -- sh sandbox/demo.sh bin/demo-shell.log shell
 
 doctor: ## Build eksdoctor, as bin/eksdoctor
 	go build -C doctor -o ../bin/eksdoctor ./cmd/eksdoctor
