@@ -26,7 +26,7 @@ func (s settings) addBackendGroup(f *check.Faults, component pulumi.Resource) er
 	maps.Copy(tags, s.awsTags)
 	// By token, because every app with an Ingress imports this package, and the SDK's ec2 takes minutes to compile.
 	var group struct{ pulumi.CustomResourceState }
-	err := ctx.RegisterResource("aws:ec2/securityGroup:SecurityGroup", name, pulumi.Map{
+	err := output.RegisterAWS(ctx, "aws:ec2/securityGroup:SecurityGroup", name, pulumi.Map{
 		"namePrefix":  pulumi.String(naming.Prefix("k8s-" + name)),
 		"description": pulumi.String("Load balancers on their way to the pods"),
 		"vpcId":       s.vpcID,
@@ -35,7 +35,7 @@ func (s settings) addBackendGroup(f *check.Faults, component pulumi.Resource) er
 			"cidrBlocks": pulumi.ToStringArray([]string{"0.0.0.0/0"}), "ipv6CidrBlocks": pulumi.ToStringArray([]string{"::/0"}),
 		}},
 		"tags": tags,
-	}, &group, pulumi.Parent(component), pulumi.Version(output.AWSPluginVersion), naming.KeepPrefix())
+	}, &group, pulumi.Parent(component), naming.KeepPrefix())
 	s.Set(backendGroupValue, group.ID().ToStringOutput())
 	s.Needs = append(s.Needs, &group)
 	return err

@@ -99,8 +99,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 // aws registers by token, which spares importers the SDK's EFS and EC2 packages.
 func (b *builder) aws(token, suffix string, inputs pulumi.Map, resource pulumi.Resource, opts ...pulumi.ResourceOption) error {
 	b.parts = append(b.parts, resource)
-	return b.ctx.RegisterResource(token, b.faults.Name()+suffix, inputs, resource,
-		pulumi.Parent(b.component), pulumi.Version(output.AWSPluginVersion), pulumi.Composite(opts...))
+	return output.RegisterAWS(b.ctx, token, b.faults.Name()+suffix, inputs, resource, pulumi.Parent(b.component), pulumi.Composite(opts...))
 }
 
 func (b *builder) tags() pulumi.StringMap {

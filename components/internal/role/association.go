@@ -21,7 +21,7 @@ func (a Account) associate(f *check.Faults, role *Role, spec Spec, parent pulumi
 		inputs["tags"] = spec.Tags
 	}
 	// It does not wait for the agent, so on a new cluster it settles while the nodes start.
-	options := []pulumi.ResourceOption{pulumi.Parent(parent), pulumi.DependsOn(role.Ready), pulumi.Version(output.AWSPluginVersion)}
+	options := []pulumi.ResourceOption{pulumi.Parent(parent), pulumi.DependsOn(role.Ready)}
 	if f.Context().DryRun() {
 		// The reservation waits for the nodes too, so only a preview asks it.
 		options = append(options, reserved)
@@ -44,7 +44,7 @@ func (a Account) associate(f *check.Faults, role *Role, spec Spec, parent pulumi
 		ARN     pulumi.StringOutput `pulumi:"associationArn"`
 		RoleARN pulumi.StringOutput `pulumi:"roleArn"`
 	}
-	if err := f.Context().RegisterResource("aws:eks/podIdentityAssociation:PodIdentityAssociation", f.Name()+"-association"+a.suffix(), inputs, &association, options...); err != nil {
+	if err := output.RegisterAWS(f.Context(), "aws:eks/podIdentityAssociation:PodIdentityAssociation", f.Name()+"-association"+a.suffix(), inputs, &association, options...); err != nil {
 		return pulumi.StringOutput{}, nil, err
 	}
 	// This catches a forgotten AWS provider whose region has a cluster of the same name.

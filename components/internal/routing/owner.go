@@ -19,8 +19,7 @@ type Owner struct {
 
 // aws registers by token, since the typed packages for S3 and load balancing take minutes to compile.
 func (o Owner) aws(token, suffix string, inputs pulumi.Map, resource pulumi.Resource, opts ...pulumi.ResourceOption) error {
-	return o.Faults.Context().RegisterResource(token, o.Faults.Name()+suffix, inputs, resource,
-		pulumi.Parent(o.Component), pulumi.Version(output.AWSPluginVersion), pulumi.Composite(opts...))
+	return output.RegisterAWS(o.Faults.Context(), token, o.Faults.Name()+suffix, inputs, resource, pulumi.Parent(o.Component), pulumi.Composite(opts...))
 }
 
 func (o Owner) tagged(inputs pulumi.Map) pulumi.Map {
