@@ -16,6 +16,13 @@ RUN ?= .
 LAST_RELEASE = $(shell sed -n '/^.. After /{s///p;q;}' CHANGELOG.md)
 PULUMI_FLAGS = $(if $(STACK),--stack $(STACK)) $(ARGS)
 
+# The sandbox compiles with the same flags, and Pulumi with -trimpath, so that all of them share Go's build cache.
+UNSHARED := $(shell cat sandbox/internal/toolchain/unshared.txt)
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath $(UNSHARED:%='-gcflags=%=-l -dwarf=false')
+# Compiling is most of a first run. These let the compiler and the linter trade memory for time.
+export GOGC ?= 400
+export GOMEMLIMIT ?= 6GiB
+
 .DEFAULT_GOAL := help
 .PHONY: help test docs golden compat lint lint-python lint-workflows consumer e2e e2e-all e2e-charts e2e-languages sdks conformance soak bench demo demo-shell doctor sandbox tools preview up destroy kubeconfig rename
 
@@ -77,7 +84,7 @@ consumer: tools ## Import the library from a module zip and from a git URL, prev
 soak: tools ## Deploy and destroy the full stack ten times, and again under faults. SEED=2 moves the faults
 	go test -C sandbox -vet=off -count=1 -timeout 180m -parallel 5 -run '$(if $(filter .,$(RUN)),TestSoak|TestFault,$(RUN))' -v ./e2e -soak 10 $(if $(SEED),-seed $(SEED))
 
-bench: ## Measure what docs/dev/performance.md reports. ONLY=roles, stack, languages, doctor or build picks a group
+bench: ## Measure what docs/dev/performance.md reports. ONLY=all adds the first runs, and ONLY=name picks a group
 	go run -C sandbox ./internal/bench $(ONLY)
 
 demo: sandbox ## Preview, deploy, ask for the URL and destroy the ready-made program in the sandbox

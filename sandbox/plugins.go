@@ -101,7 +101,7 @@ func (s *Sandbox) buildPlugin(ctx context.Context) (toolchain.Plugin, error) {
 	if err != nil {
 		return toolchain.Plugin{}, err
 	}
-	plugin := toolchain.Plugin{Kind: "resource", Name: pluginName, Version: source.version, Path: s.tools.cache.ProgramPath(source.dir)}
+	plugin := toolchain.Plugin{Kind: "resource", Name: pluginName, Version: source.version, Path: s.binaryOf(source.dir)}
 	// The engine keeps a schema for as long as the version stays, and so would miss an edit.
-	return plugin, errors.Join(s.tools.cache.BuildProgram(ctx, source.dir), os.RemoveAll(s.path("pulumi", "schemas", pluginName+"-"+source.version+".json")))
+	return plugin, errors.Join(s.tools.cache.BuildProgram(ctx, source.dir, plugin.Path), os.RemoveAll(s.path("pulumi", "schemas", pluginName+"-"+source.version+".json")))
 }

@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -27,12 +29,17 @@ func (s *Sandbox) NewProject(ctx context.Context, dir string) (*Project, error) 
 	if err != nil {
 		return nil, err
 	}
-	c, err := project.New(source, target, s.tools.cache.ProgramPath)
+	c, err := project.New(source, target, s.binaryOf)
 	if err != nil {
 		return nil, err
 	}
 	p := &Project{sandbox: s, copy: c}
 	return p, p.adopt(ctx)
+}
+
+// binaryOf is where the Go program in a folder is linked to. Projects of one program share the file.
+func (s *Sandbox) binaryOf(program string) string {
+	return s.path(fmt.Sprintf("program-%.6x", sha256.Sum256([]byte(program))))
 }
 
 // Dir is the folder to run pulumi in.
@@ -49,7 +56,7 @@ func (p *Project) Build(ctx context.Context) (err error) {
 	ctx = s.bound(ctx)
 	switch {
 	case p.copy.GoProgram != "":
-		err = s.tools.cache.BuildProgram(ctx, p.copy.GoProgram)
+		err = s.tools.cache.BuildProgram(ctx, p.copy.GoProgram, p.copy.GoBinary)
 	case p.copy.GoBinary != "":
 		return nil
 	case !s.options.ReleasedPulumi:

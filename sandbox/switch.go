@@ -15,7 +15,7 @@ func (st *Stack) SwitchProgram(ctx context.Context, dir string) error {
 		return err
 	}
 	p := st.project
-	switched, err := project.New(source, p.Dir(), p.sandbox.tools.cache.ProgramPath)
+	switched, err := project.New(source, p.Dir(), p.sandbox.binaryOf)
 	if err != nil {
 		return err
 	}

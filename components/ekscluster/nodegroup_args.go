@@ -80,8 +80,8 @@ type NodeGroup struct {
 	// Name is the adopted group's name in EKS. Omitted, it is the entry's key.
 	Name string
 
-	// Size is the number of nodes. With MaxSize it is only the number at the start. Omitted, it is MinSize, or else 2;
-	// on a group that is deployed with another fixed size, that is refused.
+	// Size is the number of nodes. With MaxSize it is only the number at the start. Omitted, it is MinSize if MaxSize
+	// is set. Otherwise it is 2, which is refused on a group that is deployed with another fixed size.
 	Size int
 	// MinSize and MaxSize leave the size to an autoscaler: an update or a replacement keeps the live size, or raises it
 	// to MinSize. A MaxSize below the live size is refused, and so are new limits in an update that rolls the nodes.

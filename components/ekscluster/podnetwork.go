@@ -29,7 +29,7 @@ func (p *plan) checkPodNetwork(f *check.Faults) {
 	case given.NoSubnetSet:
 		f.Add("PodNetwork.NoSubnetSet", "is set together with SubnetSet; keep one")
 	case !p.hasNodeAddons():
-		f.Add(subnetSetField, "is %q, but Auto Mode's nodes do without the VPC CNI; remove it, and put the nodes themselves in the set's subnets", given.SubnetSet)
+		f.Add(subnetSetField, "is %q, but Auto Mode's nodes do without the VPC CNI; remove it, and give the set's subnets to a NodeClass as PodSubnetIDs", given.SubnetSet)
 	case p.IPFamily == components.IPv6:
 		f.Add(subnetSetField, "is %q, but the pods of an IPv6 cluster take no IPv4 addresses, and its CNI does not start with it; remove it", given.SubnetSet)
 	case !exists && !check.IsNil(p.Network):

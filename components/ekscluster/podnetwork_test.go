@@ -111,7 +111,7 @@ func TestAPodNetworkThatCannotWorkIsRefusedAtTheFirstPreview(t *testing.T) {
 		"NoSubnetSet is set together":                 {wrong: all(inPodSubnets, func(a *ekscluster.Args) { a.PodNetwork.NoSubnetSet = true })},
 		"NoSecurityGroups is set together":            {wrong: all(withPodGroups, func(a *ekscluster.Args) { a.PodNetwork.NoSecurityGroups = true })},
 		"pods of an IPv6 cluster":                     {wrong: all(inPodSubnets, ipv6), sound: all(withPodGroups, ipv6)},
-		"put the nodes themselves":                    {wrong: all(inPodSubnets, auto), sound: all(inPodSubnets, auto, group(ekscluster.NodeGroup{}))},
+		"to a NodeClass as PodSubnetIDs":              {wrong: all(inPodSubnets, auto), sound: all(inPodSubnets, auto, group(ekscluster.NodeGroup{}))},
 		"SecurityGroups is a setting of the VPC CNI":  {wrong: all(withPodGroups, auto)},
 		"is set by PodNetwork.SubnetSet":              {wrong: all(inPodSubnets, cniEnv(`"ENI_CONFIG_LABEL_DEF":"x"`)), sound: all(inPodSubnets, cniEnv(`"WARM_IP_TARGET":2`))},
 		"set it to 20":                                {wrong: all(inPodSubnets, image(0)), sound: all(inPodSubnets, image(20))},

@@ -13,7 +13,7 @@ import (
 	"example.com/ekskit/sandbox"
 )
 
-const toolsForecast = "sandbox: some tools are not installed yet. Installing all of them takes about 20 minutes on 2 cores, and later runs reuse them"
+const toolsForecast = "sandbox: some tools are not installed yet. Installing all of them takes about 10 minutes on 2 cores, and later runs reuse them"
 
 func install(args []string) error {
 	flags := flag.NewFlagSet("sandbox install", flag.ExitOnError)

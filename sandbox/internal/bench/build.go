@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -76,16 +77,25 @@ func measureBuilds(ctx context.Context) ([]figure, error) {
 	}
 	return []figure{
 		{"cold build: ready-made program against pulumi-eks and helm/v3", "CPU s", seconds["root"], seconds["usual"], 0.35},
-		{"cold build: clusterref and irsarole against the Pulumi SDK", "CPU s", seconds["light"], seconds["bare"], 1.3},
+		{"cold build: clusterref and irsarole against the Pulumi SDK", "CPU s", seconds["light"], seconds["bare"], 1.15},
 	}, nil
 }
 
 func (b builder) goCommand(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, "go", args...)
 	command.Dir, command.Stderr = repository, os.Stderr
-	// The collector's settings change the compiler's speed, so measure with Go's own.
-	command.Env = append(os.Environ(), "GOCACHE="+filepath.Join(b.dir, "cache"), "GOCACHEPROG=", "GOGC=", "GOMEMLIMIT=")
+	command.Env = append(usersEnv(), "GOCACHE="+filepath.Join(b.dir, "cache"))
 	return command
+}
+
+// usersEnv leaves out what the Makefile sets, and a shared build cache. Each changes the compiler's speed.
+func usersEnv() []string {
+	return append(os.Environ(), "GOFLAGS=", "GOGC=", "GOMEMLIMIT=", "MAKEFLAGS=", "MAKELEVEL=", "GOCACHEPROG=")
+}
+
+// pulumiBuild is the go command with which Pulumi builds a program, into a new file, before every preview.
+func pulumiBuild(dir string, more ...string) []string {
+	return append([]string{"build", "-trimpath", "-o", filepath.Join(dir, "program-"+rand.Text())}, more...)
 }
 
 func (b builder) writeProgram(name string, imports []string) (string, error) {
@@ -102,7 +112,7 @@ func (b builder) writeProgram(name string, imports []string) (string, error) {
 // coldSeconds is what this build took, and what the packages that it found in the cache had taken.
 func (b builder) coldSeconds(ctx context.Context, target string) (float64, error) {
 	graph := filepath.Join(b.dir, "actions.json")
-	build := b.goCommand(ctx, "build", "-debug-actiongraph="+graph, "-o", filepath.Join(b.dir, "program"), target)
+	build := b.goCommand(ctx, pulumiBuild(b.dir, "-debug-actiongraph="+graph, target)...)
 	if err := build.Run(); err != nil {
 		return 0, err
 	}

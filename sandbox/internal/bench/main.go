@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"text/tabwriter"
 )
@@ -25,19 +27,32 @@ var progress = log.New(os.Stderr, "", log.Ltime)
 type figure struct {
 	name, unit      string
 	ours, yardstick float64
-	limit           float64
+	// limit is zero for a figure that is only reported.
+	limit float64
 }
 
 func (f figure) holds() bool {
-	return f.ours <= f.limit*f.yardstick
+	return f.limit == 0 || f.ours <= f.limit*f.yardstick
 }
 
 type group struct {
 	name    string
 	measure func(context.Context) ([]figure, error)
+	// onRequest groups run only when they are named, or for "all".
+	onRequest bool
 }
 
-var groups = []group{{"roles", measureRoles}, {"stack", measureStack}, {"languages", measureLanguages}, {"doctor", measureDoctor}, {"build", measureBuilds}}
+const everyGroup = "all"
+
+var groups = []group{
+	{name: "roles", measure: measureRoles},
+	{name: "stack", measure: measureStack},
+	{name: "languages", measure: measureLanguages},
+	{name: "doctor", measure: measureDoctor},
+	{name: "build", measure: measureBuilds},
+	{name: "first-demo", measure: measureFirstDemo, onRequest: true},
+	{name: "first-test", measure: measureFirstTest, onRequest: true},
+}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -49,15 +64,19 @@ func main() {
 }
 
 func run(ctx context.Context, only []string) error {
+	names := []string{everyGroup}
+	for _, g := range groups {
+		names = append(names, g.name)
+	}
 	for _, name := range only {
-		if !slices.ContainsFunc(groups, func(g group) bool { return g.name == name }) {
-			return fmt.Errorf("there is no group of measures called %q; choose from roles, stack, languages, doctor and build", name)
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("there is no group of measures called %q; choose from %s", name, strings.Join(names, ", "))
 		}
 	}
 	var figures []figure
 	var errs []error
 	for _, g := range groups {
-		if len(only) > 0 && !slices.Contains(only, g.name) {
+		if chosen := slices.Contains(only, g.name) || slices.Contains(only, everyGroup) || len(only) == 0 && !g.onRequest; !chosen {
 			continue
 		}
 		measured, err := g.measure(ctx)
@@ -78,7 +97,11 @@ func report(out io.Writer, figures []figure) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "MEASURE\tOURS\tYARDSTICK\tRATIO\tLIMIT")
 	for _, f := range figures {
-		fmt.Fprintf(table, "%s\t%.4g %s\t%.4g %s\t%.2f\t%g\n", f.name, f.ours, f.unit, f.yardstick, f.unit, f.ours/f.yardstick, f.limit)
+		limit := "none"
+		if f.limit != 0 {
+			limit = strconv.FormatFloat(f.limit, 'g', -1, 64)
+		}
+		fmt.Fprintf(table, "%s\t%.4g %s\t%.4g %s\t%.3f\t%s\n", f.name, f.ours, f.unit, f.yardstick, f.unit, f.ours/f.yardstick, limit)
 	}
 	return table.Flush()
 }

@@ -2,55 +2,79 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"time"
 
 	"example.com/ekskit/sandbox"
 )
 
 const (
-	previewRounds = 7
+	previewRounds = 15
 	domain        = "example.com"
 )
 
-// measureStack deploys the ready-made program, and beside it a VPC and a ConfigMap on its cluster.
+// measureStack deploys the ready-made program. It previews the stack in turn with that, and with one that replays its state.
 func measureStack(ctx context.Context) (figures []figure, err error) {
 	box, err := sandbox.Start(ctx, sandbox.Options{BuildControllers: true})
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, box.Close()) }()
-
-	progress.Print("deploying the ready-made program and the baseline")
-	root, up, err := deployRoot(ctx, box)
-	if err != nil {
-		return nil, err
-	}
-	baseline, _, err := deploy(ctx, box, "internal/bench/baseline", map[string]string{
-		"aws:region": box.Region(), "kubeconfig": fmt.Sprint(up.Outputs["kubeconfig"]),
-	})
+	dir, err := os.MkdirTemp("", "ekskit-bench-")
+	defer func() { err = errors.Join(err, box.Close(), os.RemoveAll(dir)) }()
 	if err != nil {
 		return nil, err
 	}
 
-	state, err := root.Export(ctx)
+	progress.Print("deploying the ready-made program")
+	stack, _, err := deployRoot(ctx, box)
+	if err != nil {
+		return nil, err
+	}
+	state, err := stack.Export(ctx)
 	if err != nil {
 		return nil, err
 	}
 	figures = append(figures, longestPath(state))
+	content, err := json.Marshal(state)
+	file := filepath.Join(dir, "state.json")
+	if err := errors.Join(err, os.WriteFile(file, content, 0o600), stack.SetConfig(ctx, map[string]string{"replay:state": file})); err != nil {
+		return figures, err
+	}
 
-	var ours, yardstick []float64
-	for range previewRounds {
-		if ours, err = timePreview(ctx, root, ours); err != nil {
-			return figures, err
-		}
-		if yardstick, err = timePreview(ctx, baseline, yardstick); err != nil {
-			return figures, err
+	var previews, waits [2][]float64
+	for round := range previewRounds {
+		for i, program := range []string{repository, "internal/bench/replay"} {
+			if err := stack.SwitchProgram(ctx, program); err != nil {
+				return figures, err
+			}
+			if previews[i], err = timePreview(ctx, stack, previews[i]); err != nil {
+				return figures, err
+			}
+			link, err := timeLink(ctx, program, dir)
+			if err != nil {
+				return figures, err
+			}
+			waits[i] = append(waits[i], link+previews[i][round])
 		}
 	}
-	progress.Printf("previews took %.1f s, and the baseline's %.1f s", ours, yardstick)
-	return append(figures, figure{"preview: ready-made program against a VPC and a ConfigMap", "s", median(ours), median(yardstick), 1.3}), nil
+	progress.Printf("previews of %d resources took %.1f s, and with no library %.1f s", len(state), previews[0], previews[1])
+	return append(figures,
+		figure{"preview: ready-made program against its resources with no library", "s", median(previews[0]), median(previews[1]), 1.15},
+		figure{"a warm pull request: the same, with Pulumi's build and link", "s", median(waits[0]), median(waits[1]), 0},
+	), nil
+}
+
+// timeLink is how long Pulumi waits for go when every package of a program is in the build cache.
+func timeLink(ctx context.Context, program, dir string) (float64, error) {
+	build, started := exec.CommandContext(ctx, "go", pulumiBuild(dir)...), time.Now()
+	build.Dir, build.Env, build.Stderr = program, usersEnv(), os.Stderr
+	err := build.Run()
+	return time.Since(started).Seconds(), err
 }
 
 func deployRoot(ctx context.Context, box *sandbox.Sandbox) (*sandbox.Stack, *sandbox.Result, error) {

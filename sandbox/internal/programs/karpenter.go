@@ -7,11 +7,8 @@ var Karpenter = register(Program{
 	Component: "ekskit:index:Karpenter",
 	Recipe: func(version string) Recipe {
 		return Recipe{
-			// Its go.mod is the newest load balancer controller's, raised only where Karpenter needs more, so the two share Kubernetes' packages.
 			Name: "karpenter", MainFolder: "cmd/controller", Additions: "_karpenter",
 			Define: "sigs.k8s.io/karpenter/pkg/operator.Version=" + version,
-			Flags: quickly("github.com/aws/aws-sdk-go-v2/service/...", "github.com/aws/karpenter-provider-aws/...", "sigs.k8s.io/karpenter/...",
-				"github.com/google/cel-go/...", "github.com/antlr4-go/...", "k8s.io/apiserver/..."),
 		}
 	},
 	Start: Start{
@@ -23,11 +20,3 @@ var Karpenter = register(Program{
 	},
 	Chart: &SourceChart{Repository: "public.ecr.aws/karpenter", Folders: []string{"charts/karpenter", "charts/karpenter-crd"}, Says: "1.13.0"},
 })
-
-// quickly compiles packages that no other build shares without optimising them.
-func quickly(patterns ...string) (flags []string) {
-	for _, pattern := range patterns {
-		flags = append(flags, "-gcflags="+pattern+"=-N -l -dwarf=false")
-	}
-	return flags
-}

@@ -5,6 +5,8 @@ package programs
 import (
 	"path"
 	"strings"
+
+	"example.com/ekskit/sandbox/internal/patch"
 )
 
 // Program is one that runs for real in the sandbox.
@@ -35,14 +37,8 @@ type Recipe struct {
 	// Define is a string variable for the linker to set, as importpath.name=value.
 	Define string
 	// Flags are further arguments for go build.
-	Flags []string
-	Trim  *Trim
-}
-
-// Trim drops the lines of one of the module's files that Drop matches and Keep does not. There must be exactly Dropped.
-type Trim struct {
-	File, Drop, Keep string
-	Dropped          int
+	Flags   []string
+	Patches []patch.Patch
 }
 
 // Start says how the program runs outside a cluster.

@@ -100,7 +100,6 @@ func (c *Cache) ensure(ctx context.Context, t tool) (string, error) {
 			if err != nil {
 				return "", fmt.Errorf("install %s: %w", t.title, err)
 			}
-			c.say("installed %s in %s", t.title, time.Since(started).Round(time.Second))
 			return dir, errors.Join(os.RemoveAll(log), os.WriteFile(filepath.Join(dir, completeMarker), nil, 0o644))
 		}
 	}

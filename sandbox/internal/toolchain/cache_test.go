@@ -109,25 +109,3 @@ func TestTheLintersHaveTheSandboxsPythonAndMoto(t *testing.T) {
 	require.Len(t, pins, 2)
 	require.Subset(t, condaPackages, pins)
 }
-
-func TestTrimRefusesAFileThatHasChanged(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "providers.go")
-	require.NoError(t, os.WriteFile(path, []byte("package p\nuse aws\nuse azure\n"), 0o600))
-	edit := trim{drop: "^use", keep: "aws", dropped: 1}
-	require.NoError(t, edit.apply(path))
-	content, err := os.ReadFile(path)
-	require.NoError(t, err)
-	require.Equal(t, "package p\nuse aws\n", string(content))
-	require.ErrorContains(t, edit.apply(path), "has 0 lines to drop, not 1")
-}
-
-func TestPatchRefusesAFileThatHasChanged(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "create.go")
-	require.NoError(t, os.WriteFile(path, []byte("if apply {\n"), 0o600))
-	stricter := patch{edits: []edit{{from: "if apply {", to: "if apply && asked {"}}}
-	require.NoError(t, stricter.apply(path))
-	content, err := os.ReadFile(path)
-	require.NoError(t, err)
-	require.Equal(t, "if apply && asked {\n", string(content))
-	require.ErrorContains(t, stricter.apply(path), "0 times, not once")
-}

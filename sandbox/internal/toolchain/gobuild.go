@@ -13,8 +13,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"time"
 
+	"example.com/ekskit/sandbox/internal/patch"
 	"example.com/ekskit/sandbox/internal/proc"
 )
 
@@ -22,9 +22,6 @@ import (
 //
 //go:embed recipes/*
 var recipes embed.FS
-
-// stripped makes links quicker and programs a third smaller.
-const stripped = "-ldflags=-s -w"
 
 // goBuild compiles one program in a scratch module.
 type goBuild struct {
@@ -40,7 +37,7 @@ type goBuild struct {
 	define string
 	// flags are further arguments for go build.
 	flags   []string
-	changes []change
+	patches []patch.Patch
 }
 
 // moduleFile is a file in a module that a recipe requires.
@@ -95,15 +92,8 @@ func (c *Cache) build(ctx context.Context, b goBuild) (string, error) {
 	if b.define != "" {
 		flags[0] += " -X " + b.define
 	}
-	flags = append(flags, b.flags...)
-	recipe := slices.Concat([]string{fmt.Sprintf("%q", files), b.pkg, path.Join(b.upstream.module, b.upstream.folder)}, flags)
-	for _, ch := range b.changes {
-		more, err := ch.recipe(files["go.mod"])
-		if err != nil {
-			return "", err
-		}
-		recipe = append(recipe, more...)
-	}
+	flags = slices.Concat(flags, []string{trimmed}, quickFlags(), b.flags)
+	recipe := slices.Concat([]string{fmt.Sprintf("%q %#v", files, b.patches), b.pkg, path.Join(b.upstream.module, b.upstream.folder)}, flags)
 	dir, err := c.ensure(ctx, tool{
 		name: b.binary, title: b.title, recipe: recipe,
 		install: func(ctx context.Context, dir, log string) error {
@@ -111,7 +101,7 @@ func (c *Cache) build(ctx context.Context, b goBuild) (string, error) {
 			if err != nil {
 				return err
 			}
-			return c.inBuildableModule(ctx, b, func(module string) error {
+			return b.inBuildableModule(ctx, func(module string) error {
 				args := append([]string{"build", "-o", filepath.Join(dir, b.binary)}, flags...)
 				if b.pkg != "" {
 					args = append(args, b.pkg)
@@ -124,12 +114,12 @@ func (c *Cache) build(ctx context.Context, b goBuild) (string, error) {
 }
 
 // inBuildableModule is inModule with what the build takes from upstream: a file, or changed copies.
-func (c *Cache) inBuildableModule(ctx context.Context, b goBuild, use func(dir string) error) error {
+func (b goBuild) inBuildableModule(ctx context.Context, use func(dir string) error) error {
 	return b.inModule(func(module string) error {
 		if err := b.upstream.copyTo(ctx, module); err != nil {
 			return err
 		}
-		if err := c.replaceWithChanged(ctx, b.changes, module); err != nil {
+		if err := replaceWithPatched(ctx, b.patches, module); err != nil {
 			return err
 		}
 		return use(module)
@@ -185,32 +175,4 @@ func FindGo() (string, error) {
 		return "", errors.New("go is not on PATH; install it from https://go.dev/dl")
 	}
 	return path, nil
-}
-
-// ProgramPath is where BuildProgram puts the program in dir.
-func (c *Cache) ProgramPath(dir string) string {
-	return filepath.Join(c.path("program", []string{dir}), "program")
-}
-
-// BuildProgram compiles the user's program in dir, with the user's own Go settings. The result is kept,
-// so that go links it again only after a change.
-func (c *Cache) BuildProgram(ctx context.Context, dir string) error {
-	goPath, err := FindGo()
-	if err != nil {
-		return err
-	}
-	binary := c.ProgramPath(dir)
-	home := filepath.Dir(binary)
-	unlock, err := c.lock(ctx, home, dir)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	log := home + ".log"
-	defer func() { _ = os.Remove(log) }()
-	slow := time.AfterFunc(5*time.Second, func() { c.say("compiling %s", dir) })
-	defer slow.Stop()
-	return proc.Run(ctx, proc.Spec{
-		Name: "go build in " + dir, Path: goPath, Args: []string{"build", stripped, "-o", binary}, Dir: dir, Env: nativeEnv(), LogFile: log,
-	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"example.com/ekskit/sandbox/internal/patch"
 	"example.com/ekskit/sandbox/internal/proc"
 )
 
@@ -15,24 +16,24 @@ const (
 )
 
 // The host relays the program's calls to the engine, but knows only those of its own time: not transforms or hooks.
-var withoutRelay = patch{
-	module: "github.com/pulumi/pulumi/sdk/v3", file: "nodejs/cmd/pulumi-language-nodejs/main.go",
-	edits: []edit{{from: `fmt.Sprintf("127.0.0.1:%d", handle.Port)`, to: "req.GetMonitorAddress()"}},
+var withoutRelay = patch.Patch{
+	Module: "github.com/pulumi/pulumi/sdk/v3",
+	Edits:  patch.In("nodejs/cmd/pulumi-language-nodejs/main.go", patch.Edit{From: `fmt.Sprintf("127.0.0.1:%d", handle.Port)`, To: "req.GetMonitorAddress()"}),
 }
 
 // The YAML host is built on the CLI's modules, which are newer than its own. They have renamed a field, and no longer fit
 // the converter, which only `pulumi convert` uses.
-var onNewerModules = patch{
-	module: "github.com/pulumi/pulumi-yaml", file: "pkg/server/server.go",
-	edits: []edit{
-		{from: `"github.com/pulumi/pulumi-yaml/pkg/pulumiyaml/codegen"`},
-		{from: "err = codegen.GenerateProject(req.TargetDirectory, project, program, req.LocalDependencies)", to: "_, err = program, " + noConverter},
-		{from: "codegen.GenerateProgram(program)", to: "map[string][]byte(nil), diags, " + noConverter},
-		{from: "pcl.Loader(schema.NewCachedLoader(loader)),"},
-		{from: "pcl.BindProgram(parser.Files,", to: "pcl.BindProgram(parser.Files, loader,"},
-		{from: "BaseProvider.Name", to: "BasePlugin.Name"},
-		{from: "BaseProvider.Version", to: "BasePlugin.Version"},
-	},
+var onNewerModules = patch.Patch{
+	Module: "github.com/pulumi/pulumi-yaml",
+	Edits: patch.In("pkg/server/server.go",
+		patch.Edit{From: `"github.com/pulumi/pulumi-yaml/pkg/pulumiyaml/codegen"`},
+		patch.Edit{From: "err = codegen.GenerateProject(req.TargetDirectory, project, program, req.LocalDependencies)", To: "_, err = program, " + noConverter},
+		patch.Edit{From: "codegen.GenerateProgram(program)", To: "map[string][]byte(nil), diags, " + noConverter},
+		patch.Edit{From: "pcl.Loader(schema.NewCachedLoader(loader)),"},
+		patch.Edit{From: "pcl.BindProgram(parser.Files,", To: "pcl.BindProgram(parser.Files, loader,"},
+		patch.Edit{From: "BaseProvider.Name", To: "BasePlugin.Name"},
+		patch.Edit{From: "BaseProvider.Version", To: "BasePlugin.Version"},
+	),
 }
 
 // HostEnv tells the language hosts of a project's compiled Go program, or of the options of its runtime.
@@ -55,7 +56,7 @@ func (c *Cache) Host(ctx context.Context, runtime string) (Plugin, error) {
 		path, err := c.build(ctx, goBuild{
 			binary: "pulumi-language-yaml", title: "Pulumi's YAML language host", module: "language-yaml",
 			pkg: "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml", define: "github.com/pulumi/pulumi-yaml/pkg/version.Version=" + yamlVersion,
-			changes: []change{onNewerModules},
+			patches: []patch.Patch{onNewerModules},
 		})
 		return Plugin{Kind: "language", Name: runtime, Version: yamlVersion, Path: path}, err
 	}
@@ -69,8 +70,8 @@ func (c *Cache) nodeHost(ctx context.Context) (Plugin, error) {
 		return Plugin{}, err
 	}
 	path, err := c.build(ctx, goBuild{
-		binary: "pulumi-language-nodejs", title: "Pulumi's Node.js language host", module: "language-nodejs",
-		pkg: "github.com/pulumi/pulumi/sdk/v3/nodejs/cmd/pulumi-language-nodejs", changes: []change{withoutRelay},
+		binary: "pulumi-language-nodejs", title: "Pulumi's Node.js language host", module: "hosts", flags: onOlderPulumi,
+		pkg: "github.com/pulumi/pulumi/sdk/v3/nodejs/cmd/pulumi-language-nodejs", patches: []patch.Patch{withoutRelay},
 	})
 	return Plugin{
 		Kind: "language", Name: "nodejs", Version: languageVersion, Path: path,

@@ -15,12 +15,9 @@ func buildOf(p *programs.Program, version string) (goBuild, error) {
 		return goBuild{}, fmt.Errorf("the sandbox has no version %q of %s; use %s", version, p.Title, strings.Join(p.Versions, " or "))
 	}
 	r := p.Recipe(version)
-	b := goBuild{binary: path.Base(p.Image), title: p.Title + " " + version, module: r.Name, pkg: r.Package, define: r.Define, flags: r.Flags}
+	b := goBuild{binary: path.Base(p.Image), title: p.Title + " " + version, module: r.Name, pkg: r.Package, define: r.Define, flags: r.Flags, patches: r.Patches}
 	if r.Package == "" {
 		b.upstream, b.source, b.sourceDir = moduleFile{p.Module, r.MainFolder, "main.go"}, recipes, "recipes/"+r.Additions
-	}
-	if t := r.Trim; t != nil {
-		b.changes = []change{trim{module: p.Module, file: t.File, drop: t.Drop, keep: t.Keep, dropped: t.Dropped}}
 	}
 	return b, nil
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"example.com/ekskit/sandbox/internal/awsplugin"
+	"example.com/ekskit/sandbox/internal/patch"
 	"example.com/ekskit/sandbox/internal/proc"
 )
 
@@ -48,14 +49,14 @@ type Pulumi struct {
 func (c *Cache) Pulumi(ctx context.Context, servers Servers) (Pulumi, error) {
 	cli, err := c.build(ctx, goBuild{
 		binary: "pulumi", title: "the Pulumi CLI", module: "cli", pkg: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
-		define: "github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=" + cliVersion,
-		flags:  []string{"-tags=disable_grpc_modules"}, // leaves out a transport of Google Cloud Storage
+		define:  "github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=" + cliVersion,
+		patches: []patch.Patch{withoutOtherClouds},
 	})
 	if err != nil {
 		return Pulumi{}, err
 	}
 	language, err := c.build(ctx, goBuild{
-		binary: "pulumi-language-go", title: "Pulumi's Go language host", module: "language-go",
+		binary: "pulumi-language-go", title: "Pulumi's Go language host", module: "hosts", flags: onOlderPulumi,
 		pkg: "github.com/pulumi/pulumi/sdk/v3/go/pulumi-language-go",
 	})
 	if err != nil {
@@ -66,8 +67,8 @@ func (c *Cache) Pulumi(ctx context.Context, servers Servers) (Pulumi, error) {
 		return Pulumi{}, err
 	}
 	kubernetes, err := c.build(ctx, goBuild{
-		binary: "pulumi-resource-kubernetes", title: "the Kubernetes provider", module: "providers",
-		source: recipes, sourceDir: "recipes/_kubernetes", changes: []change{withoutTypedResources, withLaterBehaviour},
+		binary: "pulumi-resource-kubernetes", title: "the Kubernetes provider", module: "providers", flags: onOlderPulumi,
+		source: recipes, sourceDir: "recipes/_kubernetes", patches: []patch.Patch{withoutTypedResources, withLaterBehaviour},
 		upstream: moduleFile{"github.com/pulumi/pulumi-kubernetes/provider/v4", "cmd/pulumi-resource-kubernetes", "schema.json"},
 		define:   "github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=v" + kubernetesVersion,
 	})
@@ -86,8 +87,8 @@ func (c *Cache) Pulumi(ctx context.Context, servers Servers) (Pulumi, error) {
 }
 
 var awsPluginBuild = goBuild{
-	binary: "pulumi-resource-aws", title: "the AWS provider", module: "providers",
-	source: awsplugin.Source, sourceDir: awsplugin.Dir, define: "main.version=" + awsplugin.Version, changes: []change{withoutCodeGenerator},
+	binary: "pulumi-resource-aws", title: "the AWS provider", module: "providers", flags: onOlderPulumi,
+	source: awsplugin.Source, sourceDir: awsplugin.Dir, define: "main.version=" + awsplugin.Version, patches: []patch.Patch{withoutCodeGenerator},
 }
 
 // InAWSPluginModule calls use with the module that the AWS plugin's source compiles in. Its folder is
@@ -99,7 +100,7 @@ func (c *Cache) InAWSPluginModule(ctx context.Context, use func(dir string) erro
 		return err
 	}
 	defer unlock()
-	return c.inBuildableModule(ctx, awsPluginBuild, func(scratch string) error {
+	return awsPluginBuild.inBuildableModule(ctx, func(scratch string) error {
 		if err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(scratch))); err != nil {
 			return err
 		}

@@ -1,2 +1,0 @@
-name: baseline
-runtime: go

@@ -1,0 +1,2 @@
+name: ekskit
+runtime: go
