@@ -46,9 +46,9 @@ func main() {
 	only := flag.String("only", "", "the `checks` to run, between commas, or quick; by default all")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	cache, err := os.UserCacheDir()
+	scratch, err := os.MkdirTemp("", "ekskit-compat-")
 	if err == nil {
-		err = run(ctx, os.Stdout, "..", filepath.Join(cache, "ekskit-compat"), *base, *only)
+		err = errors.Join(run(ctx, os.Stdout, "..", scratch, *base, *only), os.RemoveAll(scratch))
 	}
 	stop()
 	if err != nil {
@@ -57,7 +57,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, out io.Writer, checkout, cache, revision, only string) error {
+func run(ctx context.Context, out io.Writer, checkout, scratch, revision, only string) error {
 	chosen, err := choose(only)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func run(ctx context.Context, out io.Writer, checkout, cache, revision, only str
 	if err != nil {
 		return err
 	}
-	base, err := unpack(ctx, head, revision, cache)
+	base, err := unpack(ctx, head, revision, scratch)
 	if err != nil {
 		return err
 	}

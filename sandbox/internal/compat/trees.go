@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,9 +22,8 @@ type comparison struct {
 	out      io.Writer
 }
 
-// unpack returns a folder with a commit's files, and leaves the checkout, its index and its list of worktrees alone.
-// The folder is kept, because Go compiles the same code again in another.
-func unpack(ctx context.Context, checkout, revision, cache string) (string, error) {
+// unpack returns a folder in scratch with a commit's files, and leaves the checkout, its index and its list of worktrees alone.
+func unpack(ctx context.Context, checkout, revision, scratch string) (string, error) {
 	if strings.TrimSpace(revision) == "" {
 		return "", errors.New("name the commit or tag to compare with: make compat BASE=main")
 	}
@@ -33,29 +31,11 @@ func unpack(ctx context.Context, checkout, revision, cache string) (string, erro
 	if err != nil {
 		return "", fmt.Errorf("BASE is %q, which is not a commit here; check its spelling, or in a shallow clone run `git fetch --unshallow --tags`: %w", revision, err)
 	}
-	tree := filepath.Join(cache, commit)
-	if _, err := os.Stat(tree); err == nil {
-		return tree, nil
-	}
-	if err := os.MkdirAll(cache, 0o700); err != nil {
+	if _, err := command(ctx, checkout, "git", "archive", "--prefix=tree/", "--output", filepath.Join(scratch, "tar"), commit); err != nil {
 		return "", err
 	}
-	partial, err := os.MkdirTemp(cache, "partial-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(partial)
-	if _, err := command(ctx, checkout, "git", "archive", "--prefix=tree/", "--output", filepath.Join(partial, "tar"), commit); err != nil {
-		return "", err
-	}
-	if _, err := command(ctx, partial, "tar", "-xf", "tar"); err != nil {
-		return "", err
-	}
-	// Another run may have been first.
-	if err := os.Rename(filepath.Join(partial, "tree"), tree); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", err
-	}
-	return tree, nil
+	_, err = command(ctx, scratch, "tar", "-xf", "tar")
+	return filepath.Join(scratch, "tree"), err
 }
 
 func (c *comparison) note(format string, args ...any) {
