@@ -29,8 +29,10 @@ export GOMEMLIMIT ?= 6GiB
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
+# With ./..., go would also compile some 50 programs that have no tests. `make lint` checks those.
+TESTED := '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}'
 test: ## Run the unit tests, which need only Go
-	set -e; for module in $(MODULES); do go test -C $$module -short -vet=off ./...; done
+	set -e; for module in $(MODULES); do tested=$$(go list -C $$module -f $(TESTED) ./...); go test -C $$module -short -vet=off $$tested; done
 
 docs: ## Write docs/reference and the plugin's schema from the Go comments and Pulumi.yaml
 	go run ./internal/reference
