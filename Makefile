@@ -19,9 +19,11 @@ PULUMI_FLAGS = $(if $(STACK),--stack $(STACK)) $(ARGS)
 # The sandbox compiles with the same flags, and Pulumi with -trimpath, so that all of them share Go's build cache.
 UNSHARED := $(shell cat sandbox/internal/toolchain/unshared.txt)
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath $(UNSHARED:%='-gcflags=%=-l -dwarf=false')
-# Compiling is most of a first run. These let the compiler and the linter trade memory for time.
+# Compiling is most of a first run. These let the compiler and the linter trade memory for time. A real deployment's providers should not.
+ifeq ($(filter preview up destroy,$(MAKECMDGOALS)),)
 export GOGC ?= 400
 export GOMEMLIMIT ?= 6GiB
+endif
 
 .DEFAULT_GOAL := help
 .PHONY: help test docs golden compat lint lint-python lint-workflows consumer e2e e2e-all e2e-charts e2e-languages sdks conformance soak bench demo demo-shell doctor sandbox tools preview up destroy kubeconfig rename

@@ -23,7 +23,7 @@ var notForImporters = []string{
 	"github.com/pulumi/pulumi-terraform-bridge", "github.com/golangci/", "github.com/rhysd/actionlint", "honnef.co/",
 }
 
-// The consumer builds with the user's module cache, because the build cache is keyed on the paths in it.
+// The consumer builds with the user's module cache, so that nothing is downloaded again.
 // The library gets a version or a host that no other run has, and is removed from that cache afterwards.
 func TestConsumerImportsTheLibrary(t *testing.T) {
 	onlyWithAll(t)
@@ -60,7 +60,7 @@ func TestConsumerImportsTheLibrary(t *testing.T) {
 			consumer.run("go", "build", "-ldflags=-s -w", "-o", "shop", ".")
 			expectOnlyTheLibrary(consumer, library, unique)
 
-			// As a binary, the sandbox keeps no copy of it.
+			// As a binary, the sandbox does not link it again.
 			consumer.write("Pulumi.yaml", fmt.Sprintf("name: shop\nruntime: {name: go, options: {binary: %q}}\n", filepath.Join(consumer.dir, "shop")))
 			here := &world{Sandbox: w.Sandbox, t: t}
 			preview := here.newStack(consumer.dir, w.config("domain", domain)).preview()

@@ -90,7 +90,10 @@ func (b builder) goCommand(ctx context.Context, args ...string) *exec.Cmd {
 
 // usersEnv leaves out what the Makefile sets, and a shared build cache. Each changes the compiler's speed.
 func usersEnv() []string {
-	return append(os.Environ(), "GOFLAGS=", "GOGC=", "GOMEMLIMIT=", "MAKEFLAGS=", "MAKELEVEL=", "GOCACHEPROG=")
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains([]string{"GOFLAGS", "GOGC", "GOMEMLIMIT", "MAKEFLAGS", "MAKELEVEL", "GOCACHEPROG"}, name)
+	})
 }
 
 // pulumiBuild is the go command with which Pulumi builds a program, into a new file, before every preview.

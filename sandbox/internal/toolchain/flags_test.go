@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/module"
 )
 
 // Such a package would be compiled twice: once by make, and again by a user's first real preview.
@@ -28,11 +29,12 @@ func TestTheLibraryImportsNoUnsharedPackage(t *testing.T) {
 
 // One module at two versions is compiled twice, and so is everything that imports it.
 func TestBuildsThatShareAModuleShareItsVersion(t *testing.T) {
+	const library = "../../../go.mod"
 	onOlderPulumi := []string{"github.com/pulumi/pulumi/sdk/v3", "github.com/pulumi/pulumi/pkg/v3", "github.com/pulumi/pulumi-kubernetes/sdk/v4"}
 	older := map[string][]string{"recipes/providers.mod": onOlderPulumi, "recipes/hosts.mod": onOlderPulumi}
 	files, err := filepath.Glob("../../../*/go.mod")
 	require.NoError(t, err)
-	files = append(files, "../../../go.mod", "recipes/cli.mod", "recipes/hosts.mod", "recipes/providers.mod", "recipes/controller-3.7.1.mod")
+	files = append(files, library, "recipes/cli.mod", "recipes/hosts.mod", "recipes/providers.mod", "recipes/controller-3.7.1.mod")
 
 	type pin struct{ file, version string }
 	first := map[string]pin{}
@@ -41,8 +43,14 @@ func TestBuildsThatShareAModuleShareItsVersion(t *testing.T) {
 		require.NoError(t, err)
 		parsed, err := modfile.Parse(file, content, nil)
 		require.NoError(t, err)
+		var modules []module.Version
+		if strings.HasPrefix(file, "recipes/") || file == library {
+			modules = append(modules, module.Version{Path: "go", Version: parsed.Go.Version})
+		}
 		for _, required := range parsed.Require {
-			module := required.Mod
+			modules = append(modules, required.Mod)
+		}
+		for _, module := range modules {
 			switch other, seen := first[module.Path]; {
 			case slices.Contains(older[file], module.Path):
 			case !seen:

@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -20,9 +21,11 @@ func (c *Cache) BuildProgram(ctx context.Context, dir, binary string) error {
 		return err
 	}
 	defer unlock()
+	log := binary + ".log"
+	defer func() { _ = os.Remove(log) }()
 	slow := time.AfterFunc(10*time.Second, func() { c.say("compiling %s", dir) })
 	defer slow.Stop()
 	return proc.Run(ctx, proc.Spec{
-		Name: "go build in " + dir, Path: goPath, Args: []string{"build", trimmed, stripped, "-o", binary}, Dir: dir, Env: nativeEnv(), LogFile: binary + ".log",
+		Name: "go build in " + dir, Path: goPath, Args: []string{"build", trimmed, stripped, "-o", binary}, Dir: dir, Env: nativeEnv(), LogFile: log,
 	})
 }

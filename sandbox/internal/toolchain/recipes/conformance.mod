@@ -1,6 +1,6 @@
 module ekskit.tools/conformance
 
-go 1.26.8
+go 1.26.6
 
 tool sigs.k8s.io/gateway-api/conformance/echo-basic
 

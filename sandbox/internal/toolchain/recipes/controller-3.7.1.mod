@@ -1,6 +1,6 @@
 module ekskit.tools/lbc
 
-go 1.26.8
+go 1.26.6
 
 tool sigs.k8s.io/aws-load-balancer-controller/v3
 

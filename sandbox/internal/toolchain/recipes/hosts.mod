@@ -1,6 +1,6 @@
 module ekskit.tools/hosts
 
-go 1.26.8
+go 1.26.6
 
 tool (
 	github.com/pulumi/pulumi/sdk/v3/go/pulumi-language-go

@@ -1,6 +1,6 @@
 module ekskit.tools/karpenter
 
-go 1.26.8
+go 1.26.6
 
 tool github.com/aws/karpenter-provider-aws/cmd/controller
 

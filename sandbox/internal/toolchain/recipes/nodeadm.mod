@@ -1,6 +1,6 @@
 module github.com/awslabs/amazon-eks-ami/nodeadm/ekskit
 
-go 1.26.8
+go 1.26.6
 
 require (
 	github.com/awslabs/amazon-eks-ami/nodeadm v0.0.0-20240229193347-cfab22a10647

@@ -1,7 +1,7 @@
 // The path lets the AWS plugin import the dynamic bridge's client for Terraform providers, which is internal.
 module github.com/pulumi/pulumi-terraform-bridge/v3/dynamic/ekskit
 
-go 1.26.8
+go 1.26.6
 
 replace github.com/hashicorp/terraform-plugin-sdk/v2 => github.com/pulumi/terraform-plugin-sdk/v2 v2.0.0-20250923233607-7f1981c8674a
 
