@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -96,9 +95,9 @@ func usersEnv() []string {
 	})
 }
 
-// pulumiBuild is the go command with which Pulumi builds a program, into a new file, before every preview.
-func pulumiBuild(dir string, more ...string) []string {
-	return append([]string{"build", "-trimpath", "-o", filepath.Join(dir, "program-"+rand.Text())}, more...)
+// pulumiBuild is the go command with which Pulumi builds a program before every preview. With no earlier file to reuse, go always links.
+func pulumiBuild(more ...string) []string {
+	return append([]string{"build", "-trimpath", "-o", os.DevNull}, more...)
 }
 
 func (b builder) writeProgram(name string, imports []string) (string, error) {
@@ -115,7 +114,7 @@ func (b builder) writeProgram(name string, imports []string) (string, error) {
 // coldSeconds is what this build took, and what the packages that it found in the cache had taken.
 func (b builder) coldSeconds(ctx context.Context, target string) (float64, error) {
 	graph := filepath.Join(b.dir, "actions.json")
-	build := b.goCommand(ctx, pulumiBuild(b.dir, "-debug-actiongraph="+graph, target)...)
+	build := b.goCommand(ctx, pulumiBuild("-debug-actiongraph="+graph, target)...)
 	if err := build.Run(); err != nil {
 		return 0, err
 	}

@@ -21,7 +21,7 @@ type newMachine struct{ dir string }
 func measureFirstDemo(ctx context.Context) ([]figure, error) {
 	var reuse float64
 	demo, err := firstRun(ctx, "demo", 0.6, func(m newMachine) (err error) {
-		reuse, err = m.cpuSeconds(ctx, "go", pulumiBuild(m.dir)...)
+		reuse, err = m.cpuSeconds(ctx, "go", pulumiBuild()...)
 		return err
 	})
 	if err != nil {

@@ -24,11 +24,7 @@ func measureStack(ctx context.Context) (figures []figure, err error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "ekskit-bench-")
-	defer func() { err = errors.Join(err, box.Close(), os.RemoveAll(dir)) }()
-	if err != nil {
-		return nil, err
-	}
+	defer func() { err = errors.Join(err, box.Close()) }()
 
 	progress.Print("deploying the ready-made program")
 	stack, _, err := deployRoot(ctx, box)
@@ -41,7 +37,7 @@ func measureStack(ctx context.Context) (figures []figure, err error) {
 	}
 	figures = append(figures, longestPath(state))
 	content, err := json.Marshal(state)
-	file := filepath.Join(dir, "state.json")
+	file := filepath.Join(box.Dir(), "replayed-state.json")
 	if err := errors.Join(err, os.WriteFile(file, content, 0o600), stack.SetConfig(ctx, map[string]string{"replay:state": file})); err != nil {
 		return figures, err
 	}
@@ -55,7 +51,7 @@ func measureStack(ctx context.Context) (figures []figure, err error) {
 			if previews[i], err = timePreview(ctx, stack, previews[i]); err != nil {
 				return figures, err
 			}
-			link, err := timeLink(ctx, program, dir)
+			link, err := timeLink(ctx, program)
 			if err != nil {
 				return figures, err
 			}
@@ -70,8 +66,8 @@ func measureStack(ctx context.Context) (figures []figure, err error) {
 }
 
 // timeLink is how long Pulumi waits for go when every package of a program is in the build cache.
-func timeLink(ctx context.Context, program, dir string) (float64, error) {
-	build, started := exec.CommandContext(ctx, "go", pulumiBuild(dir)...), time.Now()
+func timeLink(ctx context.Context, program string) (float64, error) {
+	build, started := exec.CommandContext(ctx, "go", pulumiBuild()...), time.Now()
 	build.Dir, build.Env, build.Stderr = program, usersEnv(), os.Stderr
 	err := build.Run()
 	return time.Since(started).Seconds(), err
