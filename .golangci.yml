@@ -26,7 +26,7 @@ linters:
               desc: it imports every Kubernetes API group
             - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/wafv2
               desc: it is the largest package of the AWS SDK; take an ARN
-        # The library and the ready-made program need too little of these to make every user compile them.
+        # The library and the ready-made program use too little of these to make every user compile them.
         by-token:
           files: ["**/components/**/*.go", "${base-path}/*.go", "!$test"]
           deny:
@@ -36,6 +36,10 @@ linters:
               desc: use output.RegisterAWS or output.LookUp
             - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/cloudwatch$
               desc: use output.RegisterAWS or output.LookUp
+            - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2$
+              desc: use output.RegisterAWS or output.LookUp
+            - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam$
+              desc: use components/internal/iam or output.RegisterAWS
             - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/kms$
               desc: use output.RegisterAWS or output.LookUp
             - pkg: github.com/pulumi/pulumi-aws/sdk/v6/go/aws/route53$

@@ -3,10 +3,10 @@ package addon
 import (
 	"path"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/eks"
+	"example.com/ekskit/components/internal/iam"
 	"example.com/ekskit/components/internal/output"
 )
 
@@ -35,7 +35,7 @@ func (p *plan) keep(ctx *pulumi.Context, name string, look func() running, paren
 		if arn == "" || !keeper.Left(managed.Tags) {
 			return "", nil
 		}
-		role, err := iam.LookupRole(ctx, &iam.LookupRoleArgs{Name: path.Base(arn)}, pulumi.Parent(parent))
+		role, err := iam.FindRole(ctx, path.Base(arn), pulumi.Parent(parent))
 		if err != nil {
 			return "", nil
 		}

@@ -24,9 +24,7 @@ func (s settings) addBackendGroup(f *check.Faults, component pulumi.Resource) er
 	ctx, name := f.Context(), f.Name()+"-backend"
 	tags := pulumi.StringMap{"Name": rename.Text(f, component, "-backend")}
 	maps.Copy(tags, s.awsTags)
-	// By token, because every app with an Ingress imports this package, and the SDK's ec2 takes minutes to compile.
-	var group struct{ pulumi.CustomResourceState }
-	err := output.RegisterAWS(ctx, "aws:ec2/securityGroup:SecurityGroup", name, pulumi.Map{
+	group, err := output.NewAWS(ctx, "aws:ec2/securityGroup:SecurityGroup", name, pulumi.Map{
 		"namePrefix":  pulumi.String(naming.Prefix("k8s-" + name)),
 		"description": pulumi.String("Load balancers on their way to the pods"),
 		"vpcId":       s.vpcID,
@@ -35,8 +33,8 @@ func (s settings) addBackendGroup(f *check.Faults, component pulumi.Resource) er
 			"cidrBlocks": pulumi.ToStringArray([]string{"0.0.0.0/0"}), "ipv6CidrBlocks": pulumi.ToStringArray([]string{"::/0"}),
 		}},
 		"tags": tags,
-	}, &group, pulumi.Parent(component), naming.KeepPrefix())
+	}, pulumi.Parent(component), naming.KeepPrefix())
 	s.Set(backendGroupValue, group.ID().ToStringOutput())
-	s.Needs = append(s.Needs, &group)
+	s.Needs = append(s.Needs, group)
 	return err
 }

@@ -11,8 +11,7 @@ import (
 	"example.com/ekskit/components/internal/output"
 )
 
-// reader calls the AWS provider's functions by token, which spares importers the SDK's root, EKS and
-// EC2 packages.
+// reader calls the AWS provider's functions by token, which spares importers the AWS SDK.
 type reader struct {
 	ctx    *pulumi.Context
 	parent pulumi.Resource

@@ -129,7 +129,7 @@ func TestExportReportsEveryFault(t *testing.T) {
 }
 
 // The linter sees only direct imports, and any of these would add much to the build of an app's program.
-func TestAProgramWithOnlyRolesCompilesTwoProviderPackages(t *testing.T) {
+func TestAProgramWithOnlyRolesCompilesOneProviderPackage(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".", "../irsarole").Output()
 	require.NoError(t, err)
 	var compiled []string
@@ -139,5 +139,5 @@ func TestAProgramWithOnlyRolesCompilesTwoProviderPackages(t *testing.T) {
 			compiled = append(compiled, name)
 		}
 	}
-	assert.ElementsMatch(t, []string{"aws/sdk/v6/go/aws/iam", "kubernetes/sdk/v4/go/kubernetes"}, compiled)
+	assert.ElementsMatch(t, []string{"kubernetes/sdk/v4/go/kubernetes"}, compiled)
 }

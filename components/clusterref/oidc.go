@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/iam"
 	"example.com/ekskit/components/internal/ledger"
 	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/policy"
@@ -24,7 +24,7 @@ type ownProvider string
 // oidcProvider reuses the cluster's IAM OIDC provider, unless this stack has created it or is to.
 func (l *lookup) oidcProvider() (pulumi.StringOutput, error) {
 	arn := l.cluster.oidcProviderARN()
-	var existing *iam.LookupOpenIdConnectProviderResult
+	var existing *iam.FoundOIDCProvider
 	if arn != "" {
 		var err error
 		if existing, err = l.readOIDCProvider(arn); err != nil {
@@ -50,8 +50,8 @@ func (l *lookup) oidcProvider() (pulumi.StringOutput, error) {
 	return l.fact(arn), l.checkAudience(existing, arn)
 }
 
-func (l *lookup) checkAudience(existing *iam.LookupOpenIdConnectProviderResult, arn string) error {
-	if existing != nil && !slices.Contains(existing.ClientIdLists, policy.Audience) {
+func (l *lookup) checkAudience(existing *iam.FoundOIDCProvider, arn string) error {
+	if existing != nil && !slices.Contains(existing.Audiences, policy.Audience) {
 		return l.faults.Errorf("Name", "is %q, whose IAM OIDC provider lacks the audience %s, so no pod could assume a role; run `aws iam add-client-id-to-open-id-connect-provider --client-id %[2]s --open-id-connect-provider-arn %s`",
 			l.Name, policy.Audience, arn)
 	}
@@ -59,8 +59,8 @@ func (l *lookup) checkAudience(existing *iam.LookupOpenIdConnectProviderResult, 
 }
 
 // readOIDCProvider returns nil if there is none.
-func (l *lookup) readOIDCProvider(arn string) (*iam.LookupOpenIdConnectProviderResult, error) {
-	existing, err := iam.LookupOpenIdConnectProvider(l.ctx, &iam.LookupOpenIdConnectProviderArgs{Arn: &arn}, pulumi.Parent(l.parent))
+func (l *lookup) readOIDCProvider(arn string) (*iam.FoundOIDCProvider, error) {
+	existing, err := iam.FindOIDCProvider(l.ctx, arn, pulumi.Parent(l.parent))
 	switch {
 	case err == nil:
 		return existing, nil
@@ -74,14 +74,11 @@ func (l *lookup) registerOIDCProvider(keeper *output.Keeper, arn string, liveTag
 	tags := pulumi.StringMap{ownerTag: pulumi.String(keeper.Stack())}
 	maps.Copy(tags, l.Tags)
 	tags = keeper.Tags(tags)
-	provider, err := iam.NewOpenIdConnectProvider(l.ctx, l.name+"-oidc", &iam.OpenIdConnectProviderArgs{
-		Url:           l.fact(l.cluster.issuerURL()),
-		ClientIdLists: pulumi.ToStringArray([]string{policy.Audience}),
-		Tags:          tags,
-	}, pulumi.Parent(l.parent), l.faults.TagsFit(l.parent, tags), keeper.Option(func() (string, map[string]string) { return arn, liveTags }),
+	provider, err := iam.NewOIDCProvider(l.ctx, l.name+"-oidc", l.fact(l.cluster.issuerURL()), pulumi.String(policy.Audience), tags,
+		pulumi.Parent(l.parent), l.faults.TagsFit(l.parent, tags), keeper.Option(func() (string, map[string]string) { return arn, liveTags }),
 		rename.Reserve(l.faults, l.parent, rename.Thing{Name: "OIDC provider of " + shortName(l.Name), ID: l.fact(l.cluster.issuerURL())}))
 	if err != nil {
 		return pulumi.StringOutput{}, err
 	}
-	return provider.Arn, nil
+	return provider.ARN, nil
 }

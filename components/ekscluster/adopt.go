@@ -4,11 +4,11 @@ import (
 	"strings"
 
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/eks"
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/ekscluster/internal/live"
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/iam"
 	"example.com/ekskit/components/internal/output"
 )
 
@@ -78,12 +78,11 @@ func (b *builder) importLogGroup(name pulumi.StringInput) pulumi.ResourceOption 
 
 // importOIDCProvider keeps its audiences, since roles may trust tokens for others than STS.
 func (b *builder) importOIDCProvider(issuer pulumi.StringInput) pulumi.ResourceOption {
-	// By ARN: a look-up by URL needs the right to list every provider of the account.
 	return b.importIfFound("an OIDC provider", pulumi.Sprintf("%s %s", b.cluster.Arn, issuer), func(key string) (string, error) {
 		clusterARN, url, _ := strings.Cut(key, " ")
 		cluster, _ := check.ParseARN(clusterARN)
 		arn := "arn:" + cluster.Partition + ":iam::" + cluster.Account + ":oidc-provider/" + strings.TrimPrefix(url, "https://")
-		_, err := iam.LookupOpenIdConnectProvider(b.ctx, &iam.LookupOpenIdConnectProviderArgs{Arn: &arn}, b.parent())
+		_, err := iam.FindOIDCProvider(b.ctx, arn, b.parent())
 		return arn, err
 	}, "clientIdLists")
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	awseks "github.com/pulumi/pulumi-aws/sdk/v6/go/aws/eks"
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
@@ -14,6 +13,7 @@ import (
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/cluster"
 	"example.com/ekskit/components/internal/eks"
+	"example.com/ekskit/components/internal/iam"
 	"example.com/ekskit/components/internal/naming"
 	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/policy"
@@ -181,13 +181,12 @@ func (b *builder) secretsKey() (pulumi.StringInput, error) {
 	if !b.makesKey() {
 		return b.Encryption.KeyARN, nil
 	}
-	var key output.AWSResource
-	err := output.RegisterAWS(b.ctx, "aws:kms/key:Key", b.name+"-secrets", pulumi.Map{
+	key, err := output.NewAWS(b.ctx, "aws:kms/key:Key", b.name+"-secrets", pulumi.Map{
 		"description":          b.firstName.ApplyT(func(name string) string { return naming.Text("Secrets of the EKS cluster " + name) }).(pulumi.StringOutput),
 		"enableKeyRotation":    pulumi.Bool(true),
 		"deletionWindowInDays": pulumi.Int(30),
 		"tags":                 b.tags(),
-	}, &key, b.protection()...)
+	}, b.protection()...)
 	if err != nil {
 		return nil, err
 	}
@@ -212,13 +211,9 @@ func (b *builder) oidcProvider() error {
 		}
 		return check.OrZero(identities[0].Oidcs[0].Issuer)
 	}).(pulumi.StringOutput))
-	provider, err := iam.NewOpenIdConnectProvider(b.ctx, b.name+"-oidc", &iam.OpenIdConnectProviderArgs{
-		Url:           issuer,
-		ClientIdLists: pulumi.ToStringArray([]string{policy.Audience}),
-		Tags:          b.tags(),
-	}, b.parent(), b.importOIDCProvider(issuer))
+	provider, err := iam.NewOIDCProvider(b.ctx, b.name+"-oidc", issuer, pulumi.String(policy.Audience), b.tags(), b.parent(), b.importOIDCProvider(issuer))
 	if err == nil {
-		b.oidc, b.info.OIDCProviderARN, b.component.OIDCProviderARN = provider, provider.Arn, provider.Arn
+		b.oidc, b.info.OIDCProviderARN, b.component.OIDCProviderARN = provider, provider.ARN, provider.ARN
 	}
 	return err
 }

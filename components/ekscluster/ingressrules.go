@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
@@ -92,27 +91,27 @@ func (b *builder) warnAboutClosedEndpoint() {
 func (b *builder) ingressRules() error {
 	b.faults.OverQuota(b.unguarded, "NodeIngress", countRules(b.rules), "inbound rules, with EKS's own,", 60, "Inbound or outbound rules per security group")
 	for _, rule := range b.rules {
-		args := &ec2.SecurityGroupRuleArgs{
-			SecurityGroupId: b.nodeSecurityGroupID(),
-			Type:            pulumi.String("ingress"),
-			Protocol:        pulumi.String(rule.Protocol),
-			FromPort:        pulumi.Int(rule.Port),
-			ToPort:          pulumi.Int(rule.ToPort),
+		args := pulumi.Map{
+			"securityGroupId": b.nodeSecurityGroupID(),
+			"type":            pulumi.String("ingress"),
+			"protocol":        pulumi.String(rule.Protocol),
+			"fromPort":        pulumi.Int(rule.Port),
+			"toPort":          pulumi.Int(rule.ToPort),
 		}
 		if rule.Protocol == AllProtocols {
-			args.Protocol = pulumi.String("-1")
+			args["protocol"] = pulumi.String("-1")
 		}
 		switch cidr, isLiteral := output.Literal(rule.CIDR); {
 		case rule.CIDR == nil:
-			args.SourceSecurityGroupId = rule.SecurityGroupID.ToStringOutput()
+			args["sourceSecurityGroupId"] = rule.SecurityGroupID.ToStringOutput()
 		case isIPv6(cidr):
-			args.Ipv6CidrBlocks = pulumi.StringArray{rule.CIDR}
+			args["ipv6CidrBlocks"] = pulumi.StringArray{rule.CIDR}
 		case isLiteral || !b.network.Connectivity.DualStack:
-			args.CidrBlocks = pulumi.StringArray{rule.CIDR}
+			args["cidrBlocks"] = pulumi.StringArray{rule.CIDR}
 		default:
-			args.CidrBlocks, args.Ipv6CidrBlocks = ofFamily(rule.CIDR, false), ofFamily(rule.CIDR, true)
+			args["cidrBlocks"], args["ipv6CidrBlocks"] = ofFamily(rule.CIDR, false), ofFamily(rule.CIDR, true)
 		}
-		resource, err := ec2.NewSecurityGroupRule(b.ctx, b.name+"-ingress-"+rule.key, args, b.parent())
+		resource, err := output.NewAWS(b.ctx, "aws:ec2/securityGroupRule:SecurityGroupRule", b.name+"-ingress-"+rule.key, args, b.parent())
 		if err != nil {
 			return err
 		}

@@ -84,15 +84,14 @@ func (b *builder) logGroup(clusterName pulumi.StringOutput) ([]pulumi.Resource, 
 	}
 	tags := pulumi.StringMap{live.OwnerTag: b.owner}
 	maps.Copy(tags, b.Tags)
-	var group output.AWSResource
-	err := output.RegisterAWS(b.ctx, "aws:cloudwatch/logGroup:LogGroup", b.name+"-logs", pulumi.Map{
+	group, err := output.NewAWS(b.ctx, "aws:cloudwatch/logGroup:LogGroup", b.name+"-logs", pulumi.Map{
 		"name": name, "retentionInDays": pulumi.Int(b.Logs.days()), "tags": tags,
-	}, &group, b.parent(), existing, output.Retain(!b.Disposable))
+	}, b.parent(), existing, output.Retain(!b.Disposable))
 	if err != nil {
 		return nil, err
 	}
 	b.component.LogGroupName, b.component.LogGroupARN = group.Name, group.ARN
-	return []pulumi.Resource{&group}, nil
+	return []pulumi.Resource{group}, nil
 }
 
 // keptLogGroup takes up a group that ekskit has kept. Under a derived name, which no one else uses, it also takes

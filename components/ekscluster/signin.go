@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/cluster"
+	"example.com/ekskit/components/internal/iam"
+	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/role"
 )
 
@@ -34,12 +35,15 @@ func (b *builder) warnIfLockedOut(signedIn string) {
 	if session, isSession := strings.CutPrefix(arn.Resource, "assumed-role/"); isSession {
 		name, _, _ := strings.Cut(session, "/")
 		// A role from previewrole has an access entry of its own, and deploys nothing.
-		if found, err := iam.LookupRole(b.ctx, &iam.LookupRoleArgs{Name: name}, b.parent()); err == nil && found.Tags[role.PreviewTag] != "" {
+		if found, err := iam.FindRole(b.ctx, name, b.parent()); err == nil && found.Tags[role.PreviewTag] != "" {
 			return
 		}
 		principal = fmt.Sprintf("arn:%s:iam::%s:role/%s (with the role's path, if it has one)", arn.Partition, arn.Account, name)
-		if found, err := iam.GetSessionContext(b.ctx, &iam.GetSessionContextArgs{Arn: signedIn}, b.parent()); err == nil && found.IssuerArn != "" {
-			principal = found.IssuerArn
+		found, err := output.LookUp[struct {
+			Issuer string `pulumi:"issuerArn"`
+		}](b.ctx, "aws:iam/getSessionContext:getSessionContext", map[string]any{"arn": signedIn}, b.parent())
+		if err == nil && found.Issuer != "" {
+			principal = found.Issuer
 		}
 	}
 	b.warn("%s has no access entry and would be locked out, so every Kubernetes resource would fail; add %s to Admins", signedIn, principal)

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/ekscluster/internal/live"
@@ -83,27 +82,27 @@ func (b *builder) launchTemplate(name string, g nodeGroup) (*templateVersion, er
 	if err != nil {
 		return nil, err
 	}
-	args := &ec2.LaunchTemplateArgs{
-		NamePrefix: pulumi.String(naming.Prefix(name)),
-		MetadataOptions: ec2.LaunchTemplateMetadataOptionsArgs{
-			HttpEndpoint:            pulumi.String("enabled"),
-			HttpTokens:              pulumi.String(g.tokens),
-			HttpPutResponseHopLimit: pulumi.Int(g.hops),
+	args := pulumi.Map{
+		"namePrefix": pulumi.String(naming.Prefix(name)),
+		"metadataOptions": pulumi.Map{
+			"httpEndpoint":            pulumi.String("enabled"),
+			"httpTokens":              pulumi.String(g.tokens),
+			"httpPutResponseHopLimit": pulumi.Int(g.hops),
 		},
-		ImageId:             b.customImage(g),
-		UserData:            userData,
-		BlockDeviceMappings: b.blockDevices(g),
-		TagSpecifications:   b.launchTags(name, g),
+		"imageId":             b.customImage(g),
+		"userData":            userData,
+		"blockDeviceMappings": b.blockDevices(g),
+		"tagSpecifications":   b.launchTags(name, g),
 	}
 	if len(g.tags) > 0 {
-		args.Tags = g.tags
+		args["tags"] = g.tags
 	}
 	if g.DetailedMonitoring {
-		args.Monitoring = ec2.LaunchTemplateMonitoringArgs{Enabled: pulumi.Bool(true)}
+		args["monitoring"] = pulumi.Map{"enabled": pulumi.Bool(true)}
 	}
 	if g.SecurityGroupIDs != nil {
 		// EKS adds the cluster's group only to templates that name none. Webhooks and joining depend on it.
-		args.VpcSecurityGroupIds = pulumi.All(b.nodeSecurityGroupID(), g.SecurityGroupIDs).ApplyT(func(values []any) []string {
+		args["vpcSecurityGroupIds"] = pulumi.All(b.nodeSecurityGroupID(), g.SecurityGroupIDs).ApplyT(func(values []any) []string {
 			return distinct(append([]string{values[0].(string)}, values[1].([]string)...))
 		}).(pulumi.StringArrayOutput)
 	}
@@ -111,15 +110,18 @@ func (b *builder) launchTemplate(name string, g nodeGroup) (*templateVersion, er
 	for _, disk := range g.disks {
 		opts = append(opts, b.faults.Within(fmt.Sprintf("%s.Disks[%q].KMSKeyARN", g.field(), disk.Device), disk.KMSKeyARN, check.Place{Partition: b.info.Partition, Region: b.info.Region}))
 	}
-	template, err := ec2.NewLaunchTemplate(b.ctx, name, args, opts...)
-	if err != nil {
+	var template struct {
+		pulumi.CustomResourceState
+		LatestVersion pulumi.IntOutput `pulumi:"latestVersion"`
+	}
+	if err := output.RegisterAWS(b.ctx, "aws:ec2/launchTemplate:LaunchTemplate", name, args, &template, opts...); err != nil {
 		return nil, err
 	}
 	return &templateVersion{template.ID().ToStringOutput(), number(template.LatestVersion)}, nil
 }
 
 // launchTags are needed since a node group's own tags do not reach its instances.
-func (b *builder) launchTags(name string, g nodeGroup) (specifications ec2.LaunchTemplateTagSpecificationArray) {
+func (b *builder) launchTags(name string, g nodeGroup) (specifications pulumi.Array) {
 	tags := pulumi.StringMap{"Name": rename.Text(b.faults, b.unguarded, strings.TrimPrefix(name, b.name))}
 	maps.Copy(tags, g.tags)
 	maps.Copy(tags, pulumi.ToStringMap(node.PodNetworkTags(b.info.PodNetwork)))
@@ -129,14 +131,14 @@ func (b *builder) launchTags(name string, g nodeGroup) (specifications ec2.Launc
 		kinds = append(kinds, "network-interface")
 	}
 	for _, kind := range kinds {
-		specifications = append(specifications, ec2.LaunchTemplateTagSpecificationArgs{ResourceType: pulumi.String(kind), Tags: tags})
+		specifications = append(specifications, pulumi.Map{"resourceType": pulumi.String(kind), "tags": tags})
 	}
 	return specifications
 }
 
 // blockDevices states every number for a group with Disks. For one that is left out, the provider
 // keeps that of whichever disk had this place in the list.
-func (b *builder) blockDevices(g nodeGroup) (devices ec2.LaunchTemplateBlockDeviceMappingArray) {
+func (b *builder) blockDevices(g nodeGroup) (devices pulumi.Array) {
 	stated := func(number int) pulumi.IntPtrInput {
 		if number == 0 {
 			return nil
@@ -147,15 +149,15 @@ func (b *builder) blockDevices(g nodeGroup) (devices ec2.LaunchTemplateBlockDevi
 		if len(g.Disks) > 0 {
 			disk.IOPS, disk.ThroughputMiBps = cmp.Or(disk.IOPS, node.BaseIOPS), cmp.Or(disk.ThroughputMiBps, node.BaseThroughput)
 		}
-		volume := ec2.LaunchTemplateBlockDeviceMappingEbsArgs{
-			VolumeType: pulumi.String("gp3"), VolumeSize: stated(disk.GiB), Iops: stated(disk.IOPS), Throughput: stated(disk.ThroughputMiBps),
-			Encrypted: pulumi.String("true"), DeleteOnTermination: pulumi.String("true"),
+		volume := pulumi.Map{
+			"volumeType": pulumi.String("gp3"), "volumeSize": stated(disk.GiB), "iops": stated(disk.IOPS), "throughput": stated(disk.ThroughputMiBps),
+			"encrypted": pulumi.String("true"), "deleteOnTermination": pulumi.String("true"),
 		}
 		if disk.SnapshotID != nil {
-			volume.SnapshotId = disk.SnapshotID.ToStringOutput()
+			volume["snapshotId"] = disk.SnapshotID.ToStringOutput()
 		}
 		if disk.SnapshotID != nil && disk.GiB == 0 {
-			volume.VolumeSize = disk.SnapshotID.ToStringOutput().ApplyT(func(id string) *int {
+			volume["volumeSize"] = disk.SnapshotID.ToStringOutput().ApplyT(func(id string) *int {
 				// Restores reports a look-up that fails.
 				if gib, _ := b.site.SnapshotGiB(id); gib > 0 {
 					return &gib
@@ -164,9 +166,9 @@ func (b *builder) blockDevices(g nodeGroup) (devices ec2.LaunchTemplateBlockDevi
 			}).(pulumi.IntPtrOutput)
 		}
 		if disk.KMSKeyARN != nil {
-			volume.KmsKeyId = disk.KMSKeyARN.ToStringOutput()
+			volume["kmsKeyId"] = disk.KMSKeyARN.ToStringOutput()
 		}
-		devices = append(devices, ec2.LaunchTemplateBlockDeviceMappingArgs{DeviceName: pulumi.String(disk.Device), Ebs: volume})
+		devices = append(devices, pulumi.Map{"deviceName": pulumi.String(disk.Device), "ebs": volume})
 	}
 	return devices
 }

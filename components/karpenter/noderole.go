@@ -6,13 +6,12 @@ import (
 	"slices"
 
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/eks"
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/iam"
 	"example.com/ekskit/components/internal/ledger"
-	"example.com/ekskit/components/internal/naming"
 	"example.com/ekskit/components/internal/node"
 	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/policy"
@@ -164,9 +163,7 @@ func (h *host) createRole(ctx *pulumi.Context, name string, planned plannedRole,
 	entryType := "EC2"
 	if h.dialect != autoMode {
 		// Karpenter could make the profile, but only with the right to edit IAM and a route to it.
-		profile, err := iam.NewInstanceProfile(ctx, name+"-profile", &iam.InstanceProfileArgs{
-			NamePrefix: pulumi.String(naming.Prefix(name)), Role: made.RoleName, Tags: h.awsTags(),
-		}, placed, naming.KeepPrefix())
+		profile, err := iam.NewInstanceProfile(ctx, name, made.RoleName, "", h.tags, placed)
 		if err != nil {
 			return made, err
 		}

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
@@ -83,24 +82,33 @@ func (b *builder) create() error {
 	return nil
 }
 
-func (b *builder) vpc() (*ec2.Vpc, error) {
+type vpcResource struct {
+	pulumi.CustomResourceState
+	ARN      pulumi.StringOutput    `pulumi:"arn"`
+	IPv6CIDR pulumi.StringOutput    `pulumi:"ipv6CidrBlock"`
+	Tags     pulumi.StringMapOutput `pulumi:"tags"`
+}
+
+func (b *builder) vpc() (*vpcResource, error) {
 	b.checkedCIDR = b.cidrOnceRegionAgrees()
 	tags := b.tags("")
 	tags[emptiedTag] = pulumi.String("emptied")
 	remembered := b.rememberAddresses(tags)
-	args := &ec2.VpcArgs{
-		CidrBlock: b.checkedCIDR,
+	args := pulumi.Map{
+		"cidrBlock": b.checkedCIDR,
 		// Nodes find the cluster's private endpoint, and the VPC endpoints, through the VPC's DNS.
-		EnableDnsHostnames: pulumi.Bool(true),
-		EnableDnsSupport:   pulumi.Bool(true),
-		Tags:               tags,
+		"enableDnsHostnames": pulumi.Bool(true),
+		"enableDnsSupport":   pulumi.Bool(true),
+		"tags":               tags,
 	}
 	if b.args.IPv6 {
-		args.AssignGeneratedIpv6CidrBlock = pulumi.Bool(true)
+		args["assignGeneratedIpv6CidrBlock"] = pulumi.Bool(true)
 	}
-	vpc, err := check.Guarded(b.change, b.name+"-vpc", func(guard pulumi.ResourceOption) (*ec2.Vpc, error) {
+	vpc, err := check.Guarded(b.change, b.name+"-vpc", func(guard pulumi.ResourceOption) (*vpcResource, error) {
+		vpc := &vpcResource{}
 		// A subnet has as many tags as the VPC.
-		return ec2.NewVpc(b.ctx, b.name+"-vpc", args, b.parent(), output.OnlyIfNew(`tags["`+emptiedTag+`"]`), remembered, guard, b.faults.TagsFit(b.network, tags))
+		return vpc, output.RegisterAWS(b.ctx, "aws:ec2/vpc:Vpc", b.name+"-vpc", args, vpc,
+			b.parent(), output.OnlyIfNew(`tags["`+emptiedTag+`"]`), remembered, guard, b.faults.TagsFit(b.network, tags))
 	})
 	if err != nil {
 		return nil, err
@@ -110,7 +118,7 @@ func (b *builder) vpc() (*ec2.Vpc, error) {
 	}).(pulumi.StringOutput)
 	if b.args.IPv6 {
 		// The preview of a VPC that gains IPv6 may still show its old, empty range.
-		b.network.ipv6CIDR = output.UnknownIfEmpty(b.ctx, vpc.Ipv6CidrBlock)
+		b.network.ipv6CIDR = output.UnknownIfEmpty(b.ctx, vpc.IPv6CIDR)
 	}
 	return vpc, nil
 }
@@ -137,13 +145,14 @@ func (b *builder) publicSide(zones []string) error {
 	if !b.args.PublicSubnets {
 		return nil
 	}
-	gateway, err := ec2.NewInternetGateway(b.ctx, b.name+"-gateway", &ec2.InternetGatewayArgs{VpcId: b.vpcID, Tags: b.tags("")}, b.parent())
+	gateway, err := output.NewAWS(b.ctx, "aws:ec2/internetGateway:InternetGateway", b.name+"-gateway",
+		pulumi.Map{"vpcId": b.vpcID, "tags": b.tags("")}, b.parent())
 	if err != nil {
 		return err
 	}
-	routes := map[string]*ec2.RouteArgs{"": {DestinationCidrBlock: anyIPv4, GatewayId: gateway.ID()}}
+	routes := map[string]pulumi.Map{"": {"destinationCidrBlock": anyIPv4, "gatewayId": gateway.ID()}}
 	if b.args.IPv6 {
-		routes["-ipv6"] = &ec2.RouteArgs{DestinationIpv6CidrBlock: anyIPv6, GatewayId: gateway.ID()}
+		routes["-ipv6"] = pulumi.Map{"destinationIpv6CidrBlock": anyIPv6, "gatewayId": gateway.ID()}
 	}
 	table, routing, err := b.routeTable("-public", routes)
 	if err != nil {
@@ -174,15 +183,15 @@ func (b *builder) privateSide(zones []string) error {
 	}
 	for _, zone := range zones {
 		suffix := "-private-" + zone
-		routes := map[string]*ec2.RouteArgs{}
+		routes := map[string]pulumi.Map{}
 		if nat, exists := natGateways[zone]; exists {
-			routes[""] = &ec2.RouteArgs{DestinationCidrBlock: anyIPv4, NatGatewayId: nat}
+			routes[""] = pulumi.Map{"destinationCidrBlock": anyIPv4, "natGatewayId": nat}
 		}
 		if egressOnly != nil {
-			routes["-ipv6"] = &ec2.RouteArgs{DestinationIpv6CidrBlock: anyIPv6, EgressOnlyGatewayId: egressOnly.ID()}
+			routes["-ipv6"] = pulumi.Map{"destinationIpv6CidrBlock": anyIPv6, "egressOnlyGatewayId": egressOnly.ID()}
 		}
 		if b.args.DNS64 {
-			routes["-nat64"] = &ec2.RouteArgs{DestinationIpv6CidrBlock: translatedIPv4, NatGatewayId: natGateways[zone]}
+			routes["-nat64"] = pulumi.Map{"destinationIpv6CidrBlock": translatedIPv4, "natGatewayId": natGateways[zone]}
 		}
 		table, routing, err := b.routeTable(suffix, routes)
 		if err != nil {
@@ -199,23 +208,23 @@ func (b *builder) privateSide(zones []string) error {
 }
 
 // egressOnlyGateway lets IPv6 out and nothing in. It is nil where IPv6 should not leave the VPC.
-func (b *builder) egressOnlyGateway() (*ec2.EgressOnlyInternetGateway, error) {
+func (b *builder) egressOnlyGateway() (*output.AWSResource, error) {
 	if !b.args.IPv6 || b.args.NAT == NoNAT {
 		return nil, nil
 	}
-	return ec2.NewEgressOnlyInternetGateway(b.ctx, b.name+"-egress",
-		&ec2.EgressOnlyInternetGatewayArgs{VpcId: b.vpcID, Tags: b.tags("-egress")}, b.parent())
+	return output.NewAWS(b.ctx, "aws:ec2/egressOnlyInternetGateway:EgressOnlyInternetGateway", b.name+"-egress",
+		pulumi.Map{"vpcId": b.vpcID, "tags": b.tags("-egress")}, b.parent())
 }
 
 // routeTable makes a table with its routes. A route's key ends its name.
-func (b *builder) routeTable(suffix string, routes map[string]*ec2.RouteArgs) (id pulumi.StringOutput, registered []pulumi.Resource, err error) {
-	table, err := ec2.NewRouteTable(b.ctx, b.name+suffix, &ec2.RouteTableArgs{VpcId: b.vpcID, Tags: b.tags(suffix)}, b.parent())
+func (b *builder) routeTable(suffix string, routes map[string]pulumi.Map) (id pulumi.StringOutput, registered []pulumi.Resource, err error) {
+	table, err := output.NewAWS(b.ctx, "aws:ec2/routeTable:RouteTable", b.name+suffix, pulumi.Map{"vpcId": b.vpcID, "tags": b.tags(suffix)}, b.parent())
 	if err != nil {
 		return id, nil, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(routes)) {
-		routes[key].RouteTableId = table.ID()
-		route, err := ec2.NewRoute(b.ctx, b.name+suffix+key, routes[key], b.parent())
+		routes[key]["routeTableId"] = table.ID()
+		route, err := output.NewAWS(b.ctx, "aws:ec2/route:Route", b.name+suffix+key, routes[key], b.parent())
 		if err != nil {
 			return id, nil, err
 		}

@@ -1,7 +1,6 @@
 package network
 
 import (
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/output"
@@ -14,14 +13,15 @@ const emptiedTag = "ekskit:default-group"
 // With no rules stated, the provider revokes them all at creation and leaves later ones alone.
 //
 // Creating the resource is what revokes them, so an unmarked VPC must not have it, and only the VPC's step tells.
-func (b *builder) emptyDefaultGroup(vpc *ec2.Vpc) pulumi.StringOutput {
+func (b *builder) emptyDefaultGroup(vpc *vpcResource) pulumi.StringOutput {
 	return vpc.URN().ApplyT(func(pulumi.URN) (pulumi.StringOutput, error) {
 		tags, err := output.Await[map[string]string](b.ctx.Context(), vpc.Tags)
 		if unknown := !tags.Known && b.ctx.DryRun(); err != nil || tags.Value[emptiedTag] == "" && !unknown {
 			return b.vpcID, err
 		}
 		const suffix = "-default-group"
-		group, err := ec2.NewDefaultSecurityGroup(b.ctx, b.name+suffix, &ec2.DefaultSecurityGroupArgs{VpcId: b.vpcID, Tags: b.tags(suffix)}, b.parent())
+		group, err := output.NewAWS(b.ctx, "aws:ec2/defaultSecurityGroup:DefaultSecurityGroup", b.name+suffix,
+			pulumi.Map{"vpcId": b.vpcID, "tags": b.tags(suffix)}, b.parent())
 		if err != nil {
 			return b.vpcID, err
 		}

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
 	"example.com/ekskit/components/internal/naming"
 	"example.com/ekskit/components/internal/output"
+	"example.com/ekskit/components/internal/vpc"
 )
 
 const (
@@ -38,9 +38,9 @@ func (b *builder) endpoints(services []components.Endpoint, site endpointSite) e
 		if b.args.Existing != nil {
 			tags[addedTag] = b.planID()
 		}
-		args.VpcId, args.Tags = b.vpcID, tags
+		args["vpcId"], args["tags"] = b.vpcID, tags
 		// A VPC takes one private DNS name, and a table one route, for each service.
-		endpoint, err := ec2.NewVpcEndpoint(b.ctx, b.name+suffix, args, b.parent(), pulumi.DeleteBeforeReplace(true))
+		endpoint, err := output.NewAWS(b.ctx, "aws:ec2/vpcEndpoint:VpcEndpoint", b.name+suffix, args, b.parent(), pulumi.DeleteBeforeReplace(true))
 		if err != nil {
 			return err
 		}
@@ -53,11 +53,11 @@ func (b *builder) endpoints(services []components.Endpoint, site endpointSite) e
 // pods reach them from their node's address.
 func (b *builder) endpointSecurityGroup() error {
 	name := b.name + "-endpoints"
-	group, err := ec2.NewSecurityGroup(b.ctx, name, &ec2.SecurityGroupArgs{
-		NamePrefix:  pulumi.String(naming.Prefix("vpce-" + b.name)),
-		Description: pulumi.String("VPC endpoints"),
-		VpcId:       b.vpcID,
-		Tags:        b.tags("-endpoints"),
+	group, err := output.NewAWS(b.ctx, "aws:ec2/securityGroup:SecurityGroup", name, pulumi.Map{
+		"namePrefix":  pulumi.String(naming.Prefix("vpce-" + b.name)),
+		"description": pulumi.String("VPC endpoints"),
+		"vpcId":       b.vpcID,
+		"tags":        b.tags("-endpoints"),
 	}, b.parent(), naming.KeepPrefix())
 	if err != nil {
 		return err
@@ -79,14 +79,14 @@ func (b *builder) endpointSecurityGroup() error {
 }
 
 func (b *builder) admitToEndpoints(name string, cidrs pulumi.StringArrayInput, opts ...pulumi.ResourceOption) error {
-	rule, err := ec2.NewSecurityGroupRule(b.ctx, name, &ec2.SecurityGroupRuleArgs{
-		SecurityGroupId: b.network.EndpointSecurityGroupID,
-		Type:            pulumi.String("ingress"),
-		Description:     pulumi.String("HTTPS from the VPC"),
-		Protocol:        pulumi.String("tcp"),
-		FromPort:        pulumi.Int(443),
-		ToPort:          pulumi.Int(443),
-		CidrBlocks:      cidrs,
+	rule, err := output.NewAWS(b.ctx, "aws:ec2/securityGroupRule:SecurityGroupRule", name, pulumi.Map{
+		"securityGroupId": b.network.EndpointSecurityGroupID,
+		"type":            pulumi.String("ingress"),
+		"description":     pulumi.String("HTTPS from the VPC"),
+		"protocol":        pulumi.String("tcp"),
+		"fromPort":        pulumi.Int(443),
+		"toPort":          pulumi.Int(443),
+		"cidrBlocks":      cidrs,
 	}, append(opts, b.parent())...)
 	if err == nil {
 		b.network.ready = append(b.network.ready, rule)
@@ -94,24 +94,24 @@ func (b *builder) admitToEndpoints(name string, cidrs pulumi.StringArrayInput, o
 	return err
 }
 
-func (b *builder) endpointArgs(service components.Endpoint, site endpointSite) *ec2.VpcEndpointArgs {
+func (b *builder) endpointArgs(service components.Endpoint, site endpointSite) pulumi.Map {
 	if isGateway(service) {
 		name, _ := b.findService(service, gatewayKind, site)
-		return &ec2.VpcEndpointArgs{VpcEndpointType: pulumi.String(gatewayKind), ServiceName: name, RouteTableIds: site.tables}
+		return pulumi.Map{"vpcEndpointType": pulumi.String(gatewayKind), "serviceName": name, "routeTableIds": site.tables}
 	}
-	args := &ec2.VpcEndpointArgs{
-		VpcEndpointType:   pulumi.String(interfaceKind),
-		PrivateDnsEnabled: pulumi.Bool(true),
-		SecurityGroupIds:  pulumi.StringArray{b.network.EndpointSecurityGroupID},
+	args := pulumi.Map{
+		"vpcEndpointType":   pulumi.String(interfaceKind),
+		"privateDnsEnabled": pulumi.Bool(true),
+		"securityGroupIds":  pulumi.StringArray{b.network.EndpointSecurityGroupID},
 	}
 	if isGlobal(service) && site.region != globalRegion {
-		args.ServiceName, args.ServiceRegion = pulumi.String(serviceNames(service, site.region)[0]), pulumi.String(globalRegion)
-		args.SubnetIds = site.subnets
+		args["serviceName"], args["serviceRegion"] = pulumi.String(serviceNames(service, site.region)[0]), pulumi.String(globalRegion)
+		args["subnetIds"] = site.subnets
 		return args
 	}
 	name, served := b.findService(service, interfaceKind, site)
 	// Taking every subnet as an input makes the endpoint depend on them even while the zones are unknown.
-	args.ServiceName, args.SubnetIds = name, pulumi.All(served, site.subnets, site.zones).ApplyT(func(values []any) []string {
+	args["serviceName"], args["subnetIds"] = name, pulumi.All(served, site.subnets, site.zones).ApplyT(func(values []any) []string {
 		var subnets []string
 		for _, zone := range values[0].([]string) {
 			subnets = append(subnets, values[1].([]string)[slices.Index(values[2].([]string), zone)])
@@ -125,11 +125,11 @@ func (b *builder) endpointArgs(service components.Endpoint, site endpointSite) *
 // the preview at a service that the region lacks.
 func (b *builder) findService(service components.Endpoint, kind string, site endpointSite) (name pulumi.StringOutput, served pulumi.StringArrayOutput) {
 	region := site.region
-	query := &ec2.LookupVpcEndpointServiceArgs{ServiceType: &kind}
+	query := map[string]any{"serviceType": kind}
 	if names := serviceNames(service, region); len(names) == 1 {
-		query.ServiceName = &names[0]
+		query["serviceName"] = names[0]
 	} else {
-		query.Filters = []ec2.GetVpcEndpointServiceFilter{{Name: "service-name", Values: names}}
+		query["filters"] = []any{vpc.Filter("service-name", names...)}
 	}
 	// The name comes first in the list, and the zones follow it.
 	answer := site.zones.ApplyT(func(zones []string) ([]string, error) {
@@ -137,7 +137,10 @@ func (b *builder) findService(service components.Endpoint, kind string, site end
 			// The provider's configuration is not known yet.
 			return []string{""}, nil
 		}
-		found, err := ec2.LookupVpcEndpointService(b.ctx, query, b.parent())
+		found, err := output.LookUp[struct {
+			ServiceName       string   `pulumi:"serviceName"`
+			AvailabilityZones []string `pulumi:"availabilityZones"`
+		}](b.ctx, "aws:ec2/getVpcEndpointService:getVpcEndpointService", query, b.parent())
 		if err != nil {
 			return nil, b.faults.Errorf(site.field, "needs the service %q, which was not found in %s; "+
 				"`aws ec2 describe-vpc-endpoint-services` lists those that exist: %w", service, region, err)

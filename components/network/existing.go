@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
@@ -109,9 +108,11 @@ func (n *Network) confirmEndpoints(ctx *pulumi.Context, f *check.Faults, vpcID, 
 		if slices.Contains(made, service) {
 			continue
 		}
-		found, err := ec2.LookupVpcEndpoint(ctx, &ec2.LookupVpcEndpointArgs{VpcId: &vpcID, Filters: []ec2.GetVpcEndpointFilter{
-			{Name: "service-name", Values: serviceNames(service, vpc.RegionOf(zone))},
-			{Name: "vpc-endpoint-state", Values: []string{"available"}},
+		found, err := output.LookUp[struct {
+			Tags map[string]string `pulumi:"tags"`
+		}](ctx, "aws:ec2/getVpcEndpoint:getVpcEndpoint", map[string]any{"vpcId": vpcID, "filters": []any{
+			vpc.Filter("service-name", serviceNames(service, vpc.RegionOf(zone))...),
+			vpc.Filter("vpc-endpoint-state", "available"),
 		}}, pulumi.Parent(n))
 		if err == nil && found.Tags[addedTag] != "" && found.Tags[addedTag] == check.Peek(ctx.Context(), planID) {
 			dropped = append(dropped, service)

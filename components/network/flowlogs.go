@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
@@ -75,16 +74,16 @@ func bucketARN(partition string) check.Rule[string] {
 	}
 }
 
-func (b *builder) flowLogs(vpc *ec2.Vpc) error {
+func (b *builder) flowLogs(vpc *vpcResource) error {
 	logs := b.args.FlowLogs
 	if logs == nil {
 		return nil
 	}
 	name := b.name + "-flow-logs"
-	args := &ec2.FlowLogArgs{VpcId: b.vpcID, TrafficType: pulumi.String(logs.Traffic), Tags: b.tags("-flow-logs")}
+	args := pulumi.Map{"vpcId": b.vpcID, "trafficType": pulumi.String(logs.Traffic), "tags": b.tags("-flow-logs")}
 	var needs []pulumi.Resource
 	if logs.BucketARN != nil {
-		args.LogDestinationType, args.LogDestination = pulumi.String("s3"), logs.BucketARN.ToStringOutput()
+		args["logDestinationType"], args["logDestination"] = pulumi.String("s3"), logs.BucketARN.ToStringOutput()
 	} else {
 		var deployed check.Deployed
 		if logs.RetentionDays == 0 || logs.RetentionDays > usualRetention {
@@ -97,17 +96,16 @@ func (b *builder) flowLogs(vpc *ec2.Vpc) error {
 		// The component's name may have characters that EC2 takes in a tag, and CloudWatch does not.
 		tags := b.tags("-flow-logs")
 		tags["Name"] = tags["Name"].ToStringOutput().ApplyT(check.AsTag).(pulumi.StringOutput)
-		var group output.AWSResource
-		err = output.RegisterAWS(b.ctx, "aws:cloudwatch/logGroup:LogGroup", name, pulumi.Map{
+		group, err := output.NewAWS(b.ctx, "aws:cloudwatch/logGroup:LogGroup", name, pulumi.Map{
 			"namePrefix":      pulumi.String("/aws/vpc/flow-logs/" + naming.Prefix(b.name)),
 			"retentionInDays": pulumi.Int(cmp.Or(logs.RetentionDays, usualRetention)),
 			"tags":            tags,
-		}, &group, b.parent(), naming.KeepPrefix(), nothingLost, pulumi.RetainOnDelete(!logs.Disposable))
+		}, b.parent(), naming.KeepPrefix(), nothingLost, pulumi.RetainOnDelete(!logs.Disposable))
 		if err != nil {
 			return err
 		}
 		role, err := role.New(b.ctx, name, role.Spec{
-			Trust:     vpc.Arn.ApplyT(flowLogsTrust).(pulumi.StringOutput),
+			Trust:     vpc.ARN.ApplyT(flowLogsTrust).(pulumi.StringOutput),
 			Inline:    pulumi.StringMap{"write": group.ARN.ApplyT(flowLogsPolicy).(pulumi.StringOutput)},
 			Partition: pulumi.String(check.PartitionOf(b.args.region())),
 			Options:   logs.Role,
@@ -116,11 +114,11 @@ func (b *builder) flowLogs(vpc *ec2.Vpc) error {
 		if err != nil {
 			return err
 		}
-		args.LogDestinationType, args.LogDestination = pulumi.String("cloud-watch-logs"), group.ARN
-		args.IamRoleArn, needs = role.ARN, role.Ready
+		args["logDestinationType"], args["logDestination"] = pulumi.String("cloud-watch-logs"), group.ARN
+		args["iamRoleArn"], needs = role.ARN, role.Ready
 	}
 	// Every change replaces a flow log, and AWS refuses a second one with the same traffic and destination.
-	_, err := ec2.NewFlowLog(b.ctx, name, args, b.parent(), pulumi.DependsOn(needs), pulumi.DeleteBeforeReplace(true))
+	_, err := output.NewAWS(b.ctx, "aws:ec2/flowLog:FlowLog", name, args, b.parent(), pulumi.DependsOn(needs), pulumi.DeleteBeforeReplace(true))
 	return err
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
@@ -53,7 +52,7 @@ func (b *builder) rememberAddresses(tags pulumi.StringMap) pulumi.ResourceOption
 	return pulumi.Composite()
 }
 
-func (b *builder) addressesStay(deployed *ec2.Vpc) error {
+func (b *builder) addressesStay(deployed *vpcResource) error {
 	tags, _ := output.Peek[map[string]string](b.ctx.Context(), deployed.Tags)
 	if tags[addressesTag] != "" && len(b.args.NATElasticIPs) == 0 && b.args.NAT != NoNAT {
 		return b.faults.Errorf(addressesField, "is omitted but the last update had it, so traffic would leave from addresses that nobody has allowed; "+
@@ -97,29 +96,35 @@ func (b *builder) natGateways(zones []string) error {
 
 // natGateway makes the gateway that serves some zones. Key is that of its entry in NATElasticIPs, if it has one.
 func (b *builder) natGateway(suffix, key string, subnet pulumi.StringOutput, serves []string) (err error) {
-	var address *ec2.Eip
+	const addressToken = "aws:ec2/eip:Eip"
+	var address struct {
+		pulumi.CustomResourceState
+		PublicIP pulumi.StringOutput `pulumi:"publicIp"`
+	}
 	var allocation pulumi.IDOutput
 	if given, own := b.args.NATElasticIPs[key]; own {
 		allocation = given.ToStringOutput().ApplyT(func(id string) (pulumi.ID, error) {
 			return pulumi.ID(id), b.isFree(key, id, suffix, serves)
 		}).(pulumi.IDOutput)
 		// It is read under the name of the address that would be made. If it is that one, the engine lets go of it, and releases nothing.
-		address, err = ec2.GetEip(b.ctx, b.name+suffix, allocation, nil, b.parent())
-	} else if address, err = ec2.NewEip(b.ctx, b.name+suffix, &ec2.EipArgs{Domain: pulumi.String("vpc"), Tags: b.tags(suffix)}, b.parent()); err == nil {
+		err = output.ReadAWS(b.ctx, addressToken, b.name+suffix, allocation, &address, b.parent())
+	} else {
+		err = output.RegisterAWS(b.ctx, addressToken, b.name+suffix,
+			pulumi.Map{"domain": pulumi.String("vpc"), "tags": b.tags(suffix)}, &address, b.parent())
 		allocation = address.ID()
 	}
 	if err != nil {
 		return err
 	}
-	after := []pulumi.Resource{address}
+	after := []pulumi.Resource{&address}
 	for _, zone := range serves {
 		after = append(after, b.publicRouting[zone]...)
 	}
 	// An address serves one gateway at a time, so a gateway that moves must give it up first.
-	gateway, err := ec2.NewNatGateway(b.ctx, b.name+suffix, &ec2.NatGatewayArgs{
-		AllocationId: allocation,
-		SubnetId:     subnet,
-		Tags:         b.tags(suffix),
+	gateway, err := output.NewAWS(b.ctx, "aws:ec2/natGateway:NatGateway", b.name+suffix, pulumi.Map{
+		"allocationId": allocation,
+		"subnetId":     subnet,
+		"tags":         b.tags(suffix),
 	}, b.parent(), pulumi.DependsOn(after), pulumi.DeleteBeforeReplace(true))
 	if err != nil {
 		return err
@@ -127,7 +132,7 @@ func (b *builder) natGateway(suffix, key string, subnet pulumi.StringOutput, ser
 	for _, zone := range serves {
 		b.network.NATGateways[zone] = gateway.ID().ToStringOutput()
 	}
-	b.egressIPs = append(b.egressIPs, address.PublicIp)
+	b.egressIPs = append(b.egressIPs, address.PublicIP)
 	return nil
 }
 

@@ -5,10 +5,10 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/ledger"
+	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/vpc"
 )
 
@@ -18,8 +18,8 @@ func (b *builder) secondaryRanges() error {
 	b.faults.OverQuota(b.network, "SubnetSets", len(cidrs)+1, "ranges, with the primary one,", 5, "IPv4 CIDR blocks per VPC")
 	b.ranges = map[netip.Prefix]pulumi.Resource{}
 	for _, cidr := range cidrs {
-		association, err := ec2.NewVpcIpv4CidrBlockAssociation(b.ctx, b.name+"-range-"+cidr,
-			&ec2.VpcIpv4CidrBlockAssociationArgs{VpcId: b.vpcID, CidrBlock: pulumi.String(cidr)}, b.parent())
+		association, err := output.NewAWS(b.ctx, "aws:ec2/vpcIpv4CidrBlockAssociation:VpcIpv4CidrBlockAssociation", b.name+"-range-"+cidr,
+			pulumi.Map{"vpcId": b.vpcID, "cidrBlock": pulumi.String(cidr)}, b.parent())
 		if err != nil {
 			return err
 		}
@@ -57,22 +57,22 @@ func (b *builder) subnet(planned plannedSubnet, table pulumi.StringOutput) (pulu
 	if !planned.usual {
 		tags[planTag] = pulumi.Sprintf("%s %s", b.planID(), planned.key)
 	}
-	args.Tags = tags
+	args["tags"] = tags
 	opts := []pulumi.ResourceOption{b.parent()}
 	for cidr, association := range b.ranges {
 		if cidr.Overlaps(planned.cidr) {
 			opts = append(opts, pulumi.DependsOn([]pulumi.Resource{association}))
 		}
 	}
-	subnet, err := ec2.NewSubnet(b.ctx, b.name+suffix, args, opts...)
+	subnet, err := output.NewAWS(b.ctx, "aws:ec2/subnet:Subnet", b.name+suffix, args, opts...)
 	if err != nil {
 		return pulumi.StringOutput{}, nil, err
 	}
 	ledger.Record(ledger.OfProgram(b.faults), subnet, vpc.Made{
-		Zone: planned.zone, Public: planned.key == publicKey, AssignsIPv4: args.MapPublicIpOnLaunch != nil, IPv4Only: args.Ipv6CidrBlock == nil,
+		Zone: planned.zone, Public: planned.key == publicKey, AssignsIPv4: args["mapPublicIpOnLaunch"] != nil, IPv4Only: args["ipv6CidrBlock"] == nil,
 	})
-	association, err := ec2.NewRouteTableAssociation(b.ctx, b.name+suffix,
-		&ec2.RouteTableAssociationArgs{SubnetId: subnet.ID(), RouteTableId: table}, b.parent())
+	association, err := output.NewAWS(b.ctx, "aws:ec2/routeTableAssociation:RouteTableAssociation", b.name+suffix,
+		pulumi.Map{"subnetId": subnet.ID(), "routeTableId": table}, b.parent())
 	return subnet.ID().ToStringOutput(), association, err
 }
 
@@ -81,17 +81,17 @@ var (
 	firstIPv6 = map[string]byte{privateKey: firstPrivateIPv6, publicKey: firstPublicIPv6}
 )
 
-func (b *builder) subnetArgs(planned plannedSubnet) *ec2.SubnetArgs {
-	args := &ec2.SubnetArgs{VpcId: b.vpcID, AvailabilityZone: pulumi.String(planned.zone), CidrBlock: pulumi.String(planned.cidr.String())}
+func (b *builder) subnetArgs(planned plannedSubnet) pulumi.Map {
+	args := pulumi.Map{"vpcId": b.vpcID, "availabilityZone": pulumi.String(planned.zone), "cidrBlock": pulumi.String(planned.cidr.String())}
 	private, publicNodes := planned.key == privateKey, planned.key == publicKey && b.args.PublicNodes
 	if publicNodes {
-		args.MapPublicIpOnLaunch = pulumi.Bool(true)
+		args["mapPublicIpOnLaunch"] = pulumi.Bool(true)
 	}
 	first, dualStack := firstIPv6[planned.key]
 	if !dualStack || !b.args.IPv6 {
 		return args
 	}
-	args.Ipv6CidrBlock = b.network.ipv6CIDR.ApplyT(func(text string) (string, error) {
+	args["ipv6CidrBlock"] = b.network.ipv6CIDR.ApplyT(func(text string) (string, error) {
 		whole, err := netip.ParsePrefix(text)
 		if err != nil || whole.Bits() > 56 {
 			return "", b.faults.Errorf("IPv6", "needs a /56, but the VPC has %q; run `pulumi refresh` and try again", text)
@@ -100,10 +100,10 @@ func (b *builder) subnetArgs(planned plannedSubnet) *ec2.SubnetArgs {
 	}).(pulumi.StringOutput)
 	if private || publicNodes {
 		// EKS starts the nodes of an IPv6 cluster only in subnets that assign them an address.
-		args.AssignIpv6AddressOnCreation = pulumi.Bool(true)
+		args["assignIpv6AddressOnCreation"] = pulumi.Bool(true)
 	}
 	if private && b.args.DNS64 {
-		args.EnableDns64 = pulumi.Bool(true)
+		args["enableDns64"] = pulumi.Bool(true)
 	}
 	return args
 }

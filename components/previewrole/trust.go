@@ -3,11 +3,11 @@ package previewrole
 import (
 	"slices"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/cluster"
+	"example.com/ekskit/components/internal/iam"
 	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/policy"
 	"example.com/ekskit/components/internal/rename"
@@ -43,9 +43,6 @@ func trustPullRequests(providerARN, repository string) string {
 // oidcProvider returns the ARN of the provider that vouches for GitHub's tokens: given, created or found.
 func (p plan) oidcProvider(ctx *pulumi.Context, name string, f *check.Faults, parent pulumi.Resource) (pulumi.StringOutput, error) {
 	expected := pulumi.Sprintf("arn:%s:iam::%s:oidc-provider/%s", p.cluster.Partition, p.cluster.AccountID, githubIssuer)
-	lookUp := func(arn string) (*iam.LookupOpenIdConnectProviderResult, error) {
-		return iam.LookupOpenIdConnectProvider(ctx, &iam.LookupOpenIdConnectProviderArgs{Arn: &arn}, pulumi.Parent(parent))
-	}
 	switch {
 	case p.providerARN != nil:
 		return p.providerARN.ToStringOutput(), nil
@@ -59,36 +56,33 @@ func (p plan) oidcProvider(ctx *pulumi.Context, name string, f *check.Faults, pa
 		}
 		kept := keeper.Option(func() (string, map[string]string) {
 			if arn, known := output.Peek[string](ctx.Context(), expected); known {
-				if found, err := lookUp(arn); err == nil {
+				if found, err := iam.FindOIDCProvider(ctx, arn, pulumi.Parent(parent)); err == nil {
 					return arn, found.Tags
 				}
 			}
 			return "", nil
 		})
 		tags, _ := p.tags.(pulumi.StringMap)
-		provider, err := iam.NewOpenIdConnectProvider(ctx, name+"-github", &iam.OpenIdConnectProviderArgs{
-			Url:           pulumi.String("https://" + githubIssuer),
-			ClientIdLists: pulumi.StringArray{p.cluster.Partition.ApplyT(audience).(pulumi.StringOutput)},
-			Tags:          keeper.Tags(tags),
-		}, pulumi.Parent(parent), kept, reserved,
+		provider, err := iam.NewOIDCProvider(ctx, name+"-github", pulumi.String("https://"+githubIssuer),
+			p.cluster.Partition.ApplyT(audience).(pulumi.StringOutput), keeper.Tags(tags), pulumi.Parent(parent), kept, reserved,
 			cluster.SoleInAccount(f, p.cluster, "CreateOIDCProvider", "GitHub's OIDC provider", "pass that role's OIDCProviderARN instead"))
 		if err != nil {
 			return pulumi.StringOutput{}, err
 		}
-		return provider.Arn, nil
+		return provider.ARN, nil
 	}
 	// IAM accepts a trust policy that names a missing provider, so the mistake would show only in a workflow.
 	return expected.ApplyT(func(arn string) (string, error) {
-		found, err := lookUp(arn)
+		found, err := iam.FindOIDCProvider(ctx, arn, pulumi.Parent(parent))
 		if err != nil {
 			return "", f.Errorf("GitHub's OIDC provider", "could not be read; set CreateOIDCProvider if the account has none, "+
 				"or pass the cluster's AWS provider with pulumi.Provider: %s: %w", arn, err)
 		}
 		parsed, _ := check.ParseARN(arn)
 		// While the AWS provider's configuration is unknown, it reads nothing.
-		if wanted := audience(parsed.Partition); found.Arn != "" && !slices.Contains(found.ClientIdLists, wanted) {
+		if wanted := audience(parsed.Partition); found.ARN != "" && !slices.Contains(found.Audiences, wanted) {
 			return "", f.Errorf("GitHub's OIDC provider", "has the audiences %q; run `aws iam add-client-id-to-open-id-connect-provider "+
-				"--open-id-connect-provider-arn %s --client-id %s`", found.ClientIdLists, arn, wanted)
+				"--open-id-connect-provider-arn %s --client-id %s`", found.Audiences, arn, wanted)
 		}
 		return arn, nil
 	}).(pulumi.StringOutput), nil

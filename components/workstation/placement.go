@@ -3,7 +3,6 @@ package workstation
 import (
 	"slices"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/output"
@@ -19,14 +18,15 @@ func (b *builder) image() (pulumi.StringOutput, error) {
 	if b.architecture == arm64 {
 		architecture = arm64
 	}
-	newest := ec2.LookupAmiOutput(b.ctx, ec2.LookupAmiOutputArgs{
-		Owners:     pulumi.ToStringArray([]string{"amazon"}),
-		MostRecent: pulumi.Bool(true),
-		// This leaves out the minimal images, which lack the SSM agent and the AWS CLI.
-		Filters: ec2.GetAmiFilterArray{ec2.GetAmiFilterArgs{
-			Name: pulumi.String("name"), Values: pulumi.ToStringArray([]string{"al2023-ami-2023.*-" + architecture}),
-		}},
-	}, b.parent()).Id()
+	// This leaves out the minimal images, which lack the SSM agent and the AWS CLI.
+	newest := pulumi.Sprintf("al2023-ami-2023.*-%s", architecture).ApplyT(func(pattern string) (string, error) {
+		found, err := output.LookUp[struct {
+			ID string `pulumi:"id"`
+		}](b.ctx, "aws:ec2/getAmi:getAmi", map[string]any{
+			"owners": []string{"amazon"}, "mostRecent": true, "filters": []any{vpc.Filter("name", pattern)},
+		}, b.parent())
+		return found.ID, err
+	}).(pulumi.StringOutput)
 	return output.First(b.ctx, b.name+"-image", output.UnknownIfEmpty(b.ctx, newest), b.parent(), pulumi.ReplacementTrigger(pulumi.String(architecture)))
 }
 

@@ -1,7 +1,6 @@
 package workstation
 
 import (
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/eks"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -10,32 +9,32 @@ import (
 )
 
 // securityGroup returns the instance's group, which lets nothing in, and the rule that lets it reach the API server.
-func (b *builder) securityGroup() (*ec2.SecurityGroup, pulumi.Resource, error) {
-	anywhere := ec2.SecurityGroupEgressArgs{
-		Protocol: pulumi.String("-1"), FromPort: pulumi.Int(0), ToPort: pulumi.Int(0), CidrBlocks: pulumi.ToStringArray([]string{"0.0.0.0/0"}),
+func (b *builder) securityGroup() (*output.AWSResource, pulumi.Resource, error) {
+	anywhere := pulumi.Map{
+		"protocol": pulumi.String("-1"), "fromPort": pulumi.Int(0), "toPort": pulumi.Int(0), "cidrBlocks": pulumi.ToStringArray([]string{"0.0.0.0/0"}),
 	}
 	if b.network.Connectivity.DualStack {
 		// The instance prefers IPv6 wherever a name has such an address, as an IPv6 cluster's endpoint does.
-		anywhere.Ipv6CidrBlocks = pulumi.ToStringArray([]string{"::/0"})
+		anywhere["ipv6CidrBlocks"] = pulumi.ToStringArray([]string{"::/0"})
 	}
-	group, err := ec2.NewSecurityGroup(b.ctx, b.name+"-group", &ec2.SecurityGroupArgs{
-		NamePrefix:  pulumi.String(naming.Prefix(b.name)),
-		Description: pulumi.String("Workstation, reached only through Session Manager"),
-		VpcId:       b.cluster.VpcID,
-		Egress:      ec2.SecurityGroupEgressArray{anywhere},
-		Tags:        b.namedTags(),
+	group, err := output.NewAWS(b.ctx, "aws:ec2/securityGroup:SecurityGroup", b.name+"-group", pulumi.Map{
+		"namePrefix":  pulumi.String(naming.Prefix(b.name)),
+		"description": pulumi.String("Workstation, reached only through Session Manager"),
+		"vpcId":       b.cluster.VpcID,
+		"egress":      pulumi.Array{anywhere},
+		"tags":        b.namedTags(),
 	}, b.parent(), naming.KeepPrefix())
 	if err != nil {
 		return nil, nil, err
 	}
-	rule, err := ec2.NewSecurityGroupRule(b.ctx, b.name+"-api", &ec2.SecurityGroupRuleArgs{
-		SecurityGroupId:       b.endpointGroupID(),
-		Description:           pulumi.String("Workstation to the private endpoint"),
-		Type:                  pulumi.String("ingress"),
-		Protocol:              pulumi.String("tcp"),
-		FromPort:              pulumi.Int(443),
-		ToPort:                pulumi.Int(443),
-		SourceSecurityGroupId: group.ID(),
+	rule, err := output.NewAWS(b.ctx, "aws:ec2/securityGroupRule:SecurityGroupRule", b.name+"-api", pulumi.Map{
+		"securityGroupId":       b.endpointGroupID(),
+		"description":           pulumi.String("Workstation to the private endpoint"),
+		"type":                  pulumi.String("ingress"),
+		"protocol":              pulumi.String("tcp"),
+		"fromPort":              pulumi.Int(443),
+		"toPort":                pulumi.Int(443),
+		"sourceSecurityGroupId": group.ID(),
 	}, b.parent())
 	return group, rule, err
 }

@@ -6,13 +6,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/eks"
-	"example.com/ekskit/components/internal/naming"
+	"example.com/ekskit/components/internal/iam"
+	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/policy"
 	"example.com/ekskit/components/internal/rename"
 	"example.com/ekskit/components/internal/role"
@@ -66,7 +65,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 	if err != nil {
 		return nil, err
 	}
-	profile, err := b.instanceProfile(role)
+	profile, err := iam.NewInstanceProfile(ctx, name, role.Name, b.role.Options.Path, b.Tags, b.parent())
 	if err != nil {
 		return nil, err
 	}
@@ -103,18 +102,7 @@ func (b *builder) namedTags() pulumi.StringMap {
 	return tags
 }
 
-func (b *builder) instanceProfile(role *role.Role) (*iam.InstanceProfile, error) {
-	args := &iam.InstanceProfileArgs{NamePrefix: pulumi.String(naming.Prefix(b.name)), Role: role.Name}
-	if path := b.role.Options.Path; path != "" {
-		args.Path = pulumi.String(path)
-	}
-	if len(b.Tags) > 0 {
-		args.Tags = b.Tags
-	}
-	return iam.NewInstanceProfile(b.ctx, b.name+"-profile", args, b.parent(), naming.KeepPrefix())
-}
-
-func (b *builder) instance(profile *iam.InstanceProfile, group *ec2.SecurityGroup, after []pulumi.Resource) (*ec2.Instance, error) {
+func (b *builder) instance(profile, group *output.AWSResource, after []pulumi.Resource) (*output.AWSResource, error) {
 	image, err := b.image()
 	if err != nil {
 		return nil, err
@@ -123,26 +111,26 @@ func (b *builder) instance(profile *iam.InstanceProfile, group *ec2.SecurityGrou
 	if err != nil {
 		return nil, err
 	}
-	return ec2.NewInstance(b.ctx, b.name+"-instance", &ec2.InstanceArgs{
-		Ami:                      image,
-		InstanceType:             pulumi.String(b.InstanceType),
-		SubnetId:                 subnet,
-		AssociatePublicIpAddress: pulumi.Bool(false),
-		VpcSecurityGroupIds:      pulumi.StringArray{group.ID()},
-		IamInstanceProfile:       profile.Name,
-		MetadataOptions: ec2.InstanceMetadataOptionsArgs{
-			HttpEndpoint:            pulumi.String("enabled"),
-			HttpTokens:              pulumi.String("required"),
-			HttpPutResponseHopLimit: pulumi.Int(1),
+	return output.NewAWS(b.ctx, "aws:ec2/instance:Instance", b.name+"-instance", pulumi.Map{
+		"ami":                      image,
+		"instanceType":             pulumi.String(b.InstanceType),
+		"subnetId":                 subnet,
+		"associatePublicIpAddress": pulumi.Bool(false),
+		"vpcSecurityGroupIds":      pulumi.StringArray{group.ID()},
+		"iamInstanceProfile":       profile.Name,
+		"metadataOptions": pulumi.Map{
+			"httpEndpoint":            pulumi.String("enabled"),
+			"httpTokens":              pulumi.String("required"),
+			"httpPutResponseHopLimit": pulumi.Int(1),
 		},
-		RootBlockDevice: ec2.InstanceRootBlockDeviceArgs{
-			VolumeType: pulumi.String("gp3"),
-			VolumeSize: pulumi.Int(b.DiskGiB),
-			Encrypted:  pulumi.Bool(true),
-			Tags:       b.namedTags(),
+		"rootBlockDevice": pulumi.Map{
+			"volumeType": pulumi.String("gp3"),
+			"volumeSize": pulumi.Int(b.DiskGiB),
+			"encrypted":  pulumi.Bool(true),
+			"tags":       b.namedTags(),
 		},
 		// A change restarts the instance, which keeps people's files, and the set-up runs at every boot.
-		UserData: b.userData(),
-		Tags:     b.namedTags(),
+		"userData": b.userData(),
+		"tags":     b.namedTags(),
 	}, b.parent(), pulumi.DependsOn(after), b.faults.TagsFit(b.component, b.namedTags()), b.subnetFits())
 }

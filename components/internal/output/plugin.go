@@ -14,7 +14,7 @@ const AWSPluginVersion = "6.83.4"
 
 const invokeTimeout = 45 * time.Second
 
-// AWSResource is for [RegisterAWS], with the outputs that most resources have.
+// AWSResource has the outputs that most resources have.
 type AWSResource struct {
 	pulumi.CustomResourceState
 	Name pulumi.StringOutput `pulumi:"name"`
@@ -25,6 +25,17 @@ type AWSResource struct {
 // The caller adds any defaults, aliases and secret outputs that the SDK's constructor has.
 func RegisterAWS(ctx *pulumi.Context, token, name string, inputs pulumi.Map, resource pulumi.Resource, opts ...pulumi.ResourceOption) error {
 	return ctx.RegisterResource(token, name, inputs, resource, append([]pulumi.ResourceOption{pulumi.Version(AWSPluginVersion)}, opts...)...)
+}
+
+// NewAWS is [RegisterAWS] for a caller that needs no more than the ID, the name and the ARN.
+func NewAWS(ctx *pulumi.Context, token, name string, inputs pulumi.Map, opts ...pulumi.ResourceOption) (*AWSResource, error) {
+	resource := &AWSResource{}
+	return resource, RegisterAWS(ctx, token, name, inputs, resource, opts...)
+}
+
+// ReadAWS puts a resource that something else owns into the state, by its token.
+func ReadAWS(ctx *pulumi.Context, token, name string, id pulumi.IDInput, resource pulumi.CustomResource, opts ...pulumi.ResourceOption) error {
+	return ctx.ReadResource(token, name, id, nil, resource, append([]pulumi.ResourceOption{pulumi.Version(AWSPluginVersion)}, opts...)...)
 }
 
 // LookUp calls a function of the AWS provider by its token. T has the fields of the answer that the caller needs.

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/iam"
 	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/policy"
 	"example.com/ekskit/components/internal/running"
@@ -32,9 +32,13 @@ type adoption struct {
 	// The keeper's tag on the role tells that this component has it already, and may change it.
 	keeper *output.Keeper
 	// find returns nil if a preview cannot read the role.
-	find func() (*iam.LookupRoleResult, error)
+	find func() (*iam.FoundRole, error)
 	// described has the policies, which no function of the provider lists.
-	described *iam.Role
+	described struct {
+		pulumi.CustomResourceState
+		Managed pulumi.StringArrayOutput    `pulumi:"managedPolicyArns"`
+		Inline  pulumi.StringMapArrayOutput `pulumi:"inlinePolicies"`
+	}
 	// passed returns the refusals that hold the role back.
 	passed func() error
 }
@@ -45,14 +49,14 @@ func (a *adoption) prepare(name string, spec *Spec, parent pulumi.Resource) (err
 	if a.keeper, err = output.NewKeeper(ctx, name+"-keeper", true, parent); err != nil {
 		return err
 	}
-	a.find = sync.OnceValues(func() (*iam.LookupRoleResult, error) { return a.lookUp(wanted.Name, parent) })
+	a.find = sync.OnceValues(func() (*iam.FoundRole, error) { return a.lookUp(wanted.Name, parent) })
 	id := output.UnknownIfEmpty(ctx, output.Gate(func() (pulumi.StringOutput, error) {
 		found, err := a.find()
 		return pulumi.String(check.OrZero(found).Name).ToStringOutput(), err
 	})).ApplyT(func(name string) pulumi.ID { return pulumi.ID(name) }).(pulumi.IDOutput)
-	// The SDK gives a read no version. An inline policy may have been a secret Output.
-	a.described, err = iam.GetRole(ctx, name+"-running", id, nil, pulumi.Parent(parent), pulumi.Protect(false),
-		pulumi.Version(output.AWSPluginVersion), pulumi.AdditionalSecretOutputs([]string{"inlinePolicies"}))
+	// An inline policy may have been a secret Output.
+	err = output.ReadAWS(ctx, roleToken, name+"-running", id, &a.described, pulumi.Parent(parent), pulumi.Protect(false),
+		pulumi.AdditionalSecretOutputs([]string{"inlinePolicies"}))
 	if err != nil {
 		return err
 	}
@@ -63,20 +67,20 @@ func (a *adoption) prepare(name string, spec *Spec, parent pulumi.Resource) (err
 	return nil
 }
 
-func (a *adoption) lookUp(name string, parent pulumi.Resource) (*iam.LookupRoleResult, error) {
+func (a *adoption) lookUp(name string, parent pulumi.Resource) (*iam.FoundRole, error) {
 	f := a.faults
-	found, err := iam.LookupRole(f.Context(), &iam.LookupRoleArgs{Name: name}, pulumi.Parent(parent))
+	found, err := iam.FindRole(f.Context(), name, pulumi.Parent(parent))
 	switch {
 	case err != nil && (strings.Contains(err.Error(), "NoSuchEntity") || strings.Contains(err.Error(), "couldn't find resource")):
 		return nil, f.Errorf("RoleName", "is %q and Adopt is set, but the account has no such role; check the name and the AWS provider, or remove Adopt to create one", name)
 	case err != nil:
 		return nil, running.Unreadable(f, "the role "+name, err)
-	case found.Arn == "":
+	case found.ARN == "":
 		// The provider's configuration is unknown, so it has read nothing.
 		return nil, nil
-	case path.Base(found.Arn) != name:
+	case path.Base(found.ARN) != name:
 		// IAM finds a role in any case, and the provider would replace it.
-		return nil, f.Errorf("RoleName", "is %q; write %q, as IAM does", name, path.Base(found.Arn))
+		return nil, f.Errorf("RoleName", "is %q; write %q, as IAM does", name, path.Base(found.ARN))
 	}
 	return found, nil
 }
@@ -106,17 +110,17 @@ func (a *adoption) refusals(wanted Spec, parent pulumi.Resource) error {
 	}
 	if !own {
 		a.compareSettings(d, wanted, found, key)
-		a.compareTrust(d, wanted, found.AssumeRolePolicy)
+		a.compareTrust(d, wanted, found.Trust)
 		a.comparePolicies(d, wanted, parent)
-		a.compareAccounts(d, found.Arn)
+		a.compareAccounts(d, found.ARN)
 	}
 	return d.Err()
 }
 
-func (a *adoption) compareSettings(d *running.Differences, wanted Spec, found *iam.LookupRoleResult, markKey string) {
+func (a *adoption) compareSettings(d *running.Differences, wanted Spec, found *iam.FoundRole, markKey string) {
 	run, options := a.faults.Context().Context(), wanted.Options
-	length := time.Duration(found.MaxSessionDuration) * time.Second
-	d.Expect(cmp.Or(options.MaxSessionDuration, time.Hour) == length, "Role.MaxSessionDuration", "set it to %d * time.Second", found.MaxSessionDuration)
+	length := time.Duration(found.MaxSessionSeconds) * time.Second
+	d.Expect(cmp.Or(options.MaxSessionDuration, time.Hour) == length, "Role.MaxSessionDuration", "set it to %d * time.Second", found.MaxSessionSeconds)
 
 	switch boundary := check.Peek(run, options.PermissionsBoundary); {
 	case found.PermissionsBoundary == "":
@@ -160,7 +164,7 @@ func (a *adoption) comparePolicies(d *running.Differences, wanted Spec, parent p
 	soon, cancel := context.WithTimeout(run, policyWait)
 	defer cancel()
 
-	attached, _ := output.Peek[[]string](run, a.described.ManagedPolicyArns)
+	attached, _ := output.Peek[[]string](run, a.described.Managed)
 	stated, unknown := maps.Clone(wanted.Managed.fields), false
 	for _, entry := range wanted.Managed.outputs {
 		if arn := peekUntil(soon, entry.policy); arn != "" {
@@ -189,11 +193,11 @@ func (a *adoption) comparePolicies(d *running.Differences, wanted Spec, parent p
 
 // inline returns the running role's inline policies, each on one line.
 func (a *adoption) inline() map[string]string {
-	policies, _ := output.Peek[[]iam.RoleInlinePolicy](a.faults.Context().Context(), a.described.InlinePolicies)
+	policies, _ := output.Peek[[]map[string]string](a.faults.Context().Context(), a.described.Inline)
 	documents := map[string]string{}
 	for _, p := range policies {
-		if name := check.OrZero(p.Name); name != "" {
-			documents[name] = policy.Uncovered(check.OrZero(p.Policy), "")
+		if name := p["name"]; name != "" {
+			documents[name] = policy.Uncovered(p["policy"], "")
 		}
 	}
 	return documents

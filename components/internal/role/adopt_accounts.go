@@ -113,7 +113,7 @@ func (a *adoption) importAssociation(account Account, noteName string, role *Rol
 		if err != nil || found == nil || len(noted.Value) > 0 && noted.Value[key] != thisRun {
 			return none, err
 		}
-		existing, err := a.findAssociation(account, found.Arn)
+		existing, err := a.findAssociation(account, found.ARN)
 		if existing.AssociationID == "" {
 			return none, err
 		}

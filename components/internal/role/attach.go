@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
@@ -84,23 +83,29 @@ func (a attacher) attachOutputs(managed Managed) (pulumi.StringMap, error) {
 		if err != nil {
 			return nil, err
 		}
-		arns[key] = attachment.PolicyArn
+		arns[key] = attachment.PolicyARN
 	}
 	return arns, nil
 }
 
+type attachment struct {
+	pulumi.CustomResourceState
+	PolicyARN pulumi.StringOutput `pulumi:"policyArn"`
+}
+
 // attach takes over an attachment that the state has under one of formerKeys.
-func (a attacher) attach(key, field string, policy pulumi.StringInput, formerKeys ...string) (*iam.RolePolicyAttachment, error) {
+func (a attacher) attach(key, field string, policy pulumi.StringInput, formerKeys ...string) (*attachment, error) {
 	var aliases []pulumi.Alias
 	for _, former := range formerKeys {
 		if former != "" && former != key {
 			aliases = append(aliases, pulumi.Alias{Name: pulumi.String(a.name + "-managed-" + former)})
 		}
 	}
-	return iam.NewRolePolicyAttachment(a.faults.Context(), a.name+"-managed-"+key, &iam.RolePolicyAttachmentArgs{
-		Role:      a.role,
-		PolicyArn: policyARN(policy, a.place.Partition),
-	}, pulumi.Parent(a.parent), pulumi.DeleteBeforeReplace(true), pulumi.Aliases(aliases), a.option, a.faults.Within(field, policy, a.place))
+	made := &attachment{}
+	return made, output.RegisterAWS(a.faults.Context(), "aws:iam/rolePolicyAttachment:RolePolicyAttachment", a.name+"-managed-"+key, pulumi.Map{
+		"role":      a.role,
+		"policyArn": policyARN(policy, a.place.Partition),
+	}, made, pulumi.Parent(a.parent), pulumi.DeleteBeforeReplace(true), pulumi.Aliases(aliases), a.option, a.faults.Within(field, policy, a.place))
 }
 
 // policyARN waits for the partition only where it is needed, so a given ARN stays known at preview.

@@ -7,16 +7,18 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components"
 	"example.com/ekskit/components/internal/check"
 	"example.com/ekskit/components/internal/cluster"
 	"example.com/ekskit/components/internal/naming"
+	"example.com/ekskit/components/internal/output"
 	"example.com/ekskit/components/internal/policy"
 	"example.com/ekskit/components/internal/rename"
 )
+
+const roleToken = "aws:iam/role:Role"
 
 // Spec describes a role whose arguments have been checked.
 type Spec struct {
@@ -55,24 +57,24 @@ func New(ctx *pulumi.Context, name string, spec Spec, parent pulumi.Resource) (*
 	if f == nil {
 		f = check.New(ctx, "role", name)
 	}
-	args := &iam.RoleArgs{AssumeRolePolicy: spec.checkedTrust(f, parent)}
+	args := pulumi.Map{"assumeRolePolicy": spec.checkedTrust(f, parent)}
 	var named pulumi.ResourceOption
 	if spec.Name != "" {
 		// Two roles cannot share a name, so the old one has to go first.
-		args.Name = pulumi.String(spec.Name)
+		args["name"] = pulumi.String(spec.Name)
 		named = pulumi.Composite(pulumi.DeleteBeforeReplace(true), rename.Reserve(f, parent, rename.Thing{Name: "role " + spec.Name, ID: spec.cluster.AccountID}),
 			cluster.SoleInAccount(f, spec.cluster, "RoleName", "the role "+strconv.Quote(spec.Name), "choose another name, whatever its case, or leave it out"))
 	} else {
-		args.NamePrefix, named = pulumi.String(naming.Prefix(name)), naming.KeepPrefix()
+		args["namePrefix"], named = pulumi.String(naming.Prefix(name)), naming.KeepPrefix()
 	}
 	if spec.Options.Path != "" {
-		args.Path = pulumi.String(spec.Options.Path)
+		args["path"] = pulumi.String(spec.Options.Path)
 	}
 	if spec.Options.PermissionsBoundary != nil {
-		args.PermissionsBoundary = spec.Options.PermissionsBoundary.ToStringOutput()
+		args["permissionsBoundary"] = spec.Options.PermissionsBoundary.ToStringOutput()
 	}
 	if length := spec.Options.MaxSessionDuration; length != 0 {
-		args.MaxSessionDuration = pulumi.Int(length / time.Second)
+		args["maxSessionDuration"] = pulumi.Int(length / time.Second)
 	}
 	if spec.adoption != nil {
 		if err := spec.adoption.prepare(name, &spec, parent); err != nil {
@@ -80,19 +82,19 @@ func New(ctx *pulumi.Context, name string, spec Spec, parent pulumi.Resource) (*
 		}
 	}
 	if len(spec.Tags) > 0 {
-		args.Tags = spec.Tags
+		args["tags"] = spec.Tags
 	}
 	f.OverQuota(parent, "the role", spec.Managed.count(), "managed policies", policy.DefaultAttached, "Managed policies per role")
 	place, change := check.Place{Partition: spec.Partition, Account: spec.Account}, f.OfChange()
 	change.RoleTags(parent, spec.Tags)
-	resource, err := check.Guarded(change, name, func(guard pulumi.ResourceOption) (*iam.Role, error) {
-		return iam.NewRole(ctx, name, args, pulumi.Parent(parent), named, guard,
+	resource, err := check.Guarded(change, name, func(guard pulumi.ResourceOption) (*output.AWSResource, error) {
+		return output.NewAWS(ctx, roleToken, name, args, pulumi.Parent(parent), named, guard,
 			f.Within("PermissionsBoundary", spec.Options.PermissionsBoundary, place), pulumi.Composite(spec.ResourceOptions...))
 	})
 	if err != nil {
 		return nil, err
 	}
-	role := &Role{ARN: resource.Arn, Name: resource.Name, Ready: []pulumi.Resource{resource}}
+	role := &Role{ARN: resource.ARN, Name: resource.Name, Ready: []pulumi.Resource{resource}}
 	withRole := pulumi.Composite()
 	if spec.Retained {
 		// Retained themselves, the policies that an edit takes away would stay in force.
@@ -130,9 +132,9 @@ func PutInline(ctx *pulumi.Context, name string, cluster components.ClusterInfo,
 }
 
 func putInline(ctx *pulumi.Context, name string, role pulumi.StringInput, policyName string, document pulumi.StringInput, parent pulumi.Resource, opts ...pulumi.ResourceOption) (pulumi.Resource, error) {
-	return iam.NewRolePolicy(ctx, name, &iam.RolePolicyArgs{
-		Name:   pulumi.String(policyName),
-		Role:   role,
-		Policy: document,
+	return output.NewAWS(ctx, "aws:iam/rolePolicy:RolePolicy", name, pulumi.Map{
+		"name":   pulumi.String(policyName),
+		"role":   role,
+		"policy": document,
 	}, pulumi.Parent(parent), pulumi.Composite(opts...))
 }

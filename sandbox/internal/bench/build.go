@@ -14,10 +14,16 @@ import (
 
 const (
 	pulumiSDK = "github.com/pulumi/pulumi/sdk/v3/go/pulumi"
-	awsSDK    = "github.com/pulumi/pulumi-aws/sdk/"
+	awsSDK    = "github.com/pulumi/pulumi-aws/sdk/v6/go/aws"
 	eksSDK    = "github.com/pulumi/pulumi-eks/sdk/v3/go/eks"
 	helmSDK   = "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/helm/v3"
 )
+
+// usualImports are those of a hand-written program with the ready-made program's resources.
+var usualImports = []string{
+	eksSDK, helmSDK, awsSDK,
+	awsSDK + "/acm", awsSDK + "/cloudwatch", awsSDK + "/ec2", awsSDK + "/eks", awsSDK + "/iam", awsSDK + "/kms", awsSDK + "/route53",
+}
 
 // builder compiles programs into one cache that starts empty. A package is compiled once, and its
 // processor time counts in full for every program that needs it.
@@ -35,13 +41,9 @@ func measureBuilds(ctx context.Context) ([]figure, error) {
 	b := builder{dir: dir, compiled: map[string]time.Duration{}}
 
 	// Listing downloads the modules, so that no build pays for that.
-	listed, err := b.goCommand(ctx, "list", "-deps", ".", eksSDK, helmSDK).Output()
+	listed, err := b.goCommand(ctx, append([]string{"list", "-deps", "."}, usualImports...)...).Output()
 	if err != nil {
 		return nil, fmt.Errorf("list the packages: %w", err)
-	}
-	needed, err := b.goCommand(ctx, "list", "-deps", ".").Output()
-	if err != nil {
-		return nil, fmt.Errorf("list the ready-made program's packages: %w", err)
 	}
 	progress.Printf("compiling %d packages from an empty cache", len(strings.Fields(string(listed))))
 	module, err := b.goCommand(ctx, "list", "-m").Output()
@@ -49,9 +51,6 @@ func measureBuilds(ctx context.Context) ([]figure, error) {
 		return nil, fmt.Errorf("read the module's path: %w", err)
 	}
 	components := strings.TrimSpace(string(module)) + "/components/"
-	aws := slices.DeleteFunc(strings.Fields(string(needed)), func(path string) bool {
-		return !strings.HasPrefix(path, awsSDK) || strings.Contains(path, "/internal")
-	})
 
 	seconds := map[string]float64{}
 	for _, program := range []struct {
@@ -61,7 +60,7 @@ func measureBuilds(ctx context.Context) ([]figure, error) {
 		{"bare", []string{pulumiSDK}},
 		{"light", []string{components + "clusterref", components + "irsarole"}},
 		{"root", nil},
-		{"usual", append(aws, eksSDK, helmSDK)},
+		{"usual", usualImports},
 	} {
 		target := "."
 		if program.imports != nil {

@@ -27,6 +27,12 @@ func TestTheLibraryImportsNoUnsharedPackage(t *testing.T) {
 	}
 }
 
+func TestTheMakefileCompilesWithTheSandboxsFlags(t *testing.T) {
+	makefile, err := os.ReadFile("../../../Makefile")
+	require.NoError(t, err)
+	require.Contains(t, string(makefile), trimmed+" $(UNSHARED:%='"+quick("%")+"')")
+}
+
 // One module at two versions is compiled twice, and so is everything that imports it.
 func TestBuildsThatShareAModuleShareItsVersion(t *testing.T) {
 	const library = "../../../go.mod"

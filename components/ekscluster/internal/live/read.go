@@ -6,11 +6,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/eks"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"example.com/ekskit/components/internal/check"
+	"example.com/ekskit/components/internal/output"
+	"example.com/ekskit/components/internal/vpc"
 )
 
 // Reader asks AWS through the provider that Option chooses.
@@ -66,8 +67,9 @@ func (r Reader) Read(w Wanted, s *State) (err error) {
 	}
 	c.Subnets = map[string]Subnet{}
 	for _, id := range w.lacks(c) {
-		if subnet, err := ec2.LookupSubnet(r.Context(), &ec2.LookupSubnetArgs{Id: &id}, r.Option); err == nil && subnet.VpcId != "" {
-			c.Subnets[id] = Subnet{subnet.VpcId, subnet.AvailabilityZone}
+		subnet, err := output.LookUp[vpc.Subnet](r.Context(), "aws:ec2/getSubnet:getSubnet", map[string]any{"id": id}, r.Option)
+		if err == nil && subnet.VpcID != "" {
+			c.Subnets[id] = Subnet{subnet.VpcID, subnet.Zone}
 		}
 	}
 	return r.readGroups(w, c)
