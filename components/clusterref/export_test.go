@@ -128,8 +128,9 @@ func TestExportReportsEveryFault(t *testing.T) {
 	}
 }
 
-// The linter sees only direct imports, and any of these would add much to the build of an app's program.
-func TestAProgramWithOnlyRolesCompilesOneProviderPackage(t *testing.T) {
+// The linter sees only direct imports. More would add much to the build of an app's program, and with none
+// of a provider's, `go mod tidy` would drop the module by which Pulumi knows to install its plugin.
+func TestAProgramWithOnlyRolesCompilesOneSmallPackageOfEachProvider(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".", "../irsarole").Output()
 	require.NoError(t, err)
 	var compiled []string
@@ -139,5 +140,5 @@ func TestAProgramWithOnlyRolesCompilesOneProviderPackage(t *testing.T) {
 			compiled = append(compiled, name)
 		}
 	}
-	assert.ElementsMatch(t, []string{"kubernetes/sdk/v4/go/kubernetes"}, compiled)
+	assert.ElementsMatch(t, []string{"aws/sdk/v6/go/aws/pricing", "kubernetes/sdk/v4/go/kubernetes"}, compiled)
 }

@@ -107,7 +107,7 @@ func (b *builder) natGateway(suffix, key string, subnet pulumi.StringOutput, ser
 			return pulumi.ID(id), b.isFree(key, id, suffix, serves)
 		}).(pulumi.IDOutput)
 		// It is read under the name of the address that would be made. If it is that one, the engine lets go of it, and releases nothing.
-		err = output.ReadAWS(b.ctx, addressToken, b.name+suffix, allocation, &address, b.parent())
+		err = b.ctx.ReadResource(addressToken, b.name+suffix, allocation, nil, &address, b.parent())
 	} else {
 		err = output.RegisterAWS(b.ctx, addressToken, b.name+suffix,
 			pulumi.Map{"domain": pulumi.String("vpc"), "tags": b.tags(suffix)}, &address, b.parent())

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	// Pulumi installs the plugins of the modules in a program's go.mod, and takes a read's plugin from there too.
+	// This small package keeps the AWS SDK in that file when the program imports no other.
+	_ "github.com/pulumi/pulumi-aws/sdk/v6/go/aws/pricing"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
@@ -31,11 +34,6 @@ func RegisterAWS(ctx *pulumi.Context, token, name string, inputs pulumi.Map, res
 func NewAWS(ctx *pulumi.Context, token, name string, inputs pulumi.Map, opts ...pulumi.ResourceOption) (*AWSResource, error) {
 	resource := &AWSResource{}
 	return resource, RegisterAWS(ctx, token, name, inputs, resource, opts...)
-}
-
-// ReadAWS puts a resource that something else owns into the state, by its token.
-func ReadAWS(ctx *pulumi.Context, token, name string, id pulumi.IDInput, resource pulumi.CustomResource, opts ...pulumi.ResourceOption) error {
-	return ctx.ReadResource(token, name, id, nil, resource, append([]pulumi.ResourceOption{pulumi.Version(AWSPluginVersion)}, opts...)...)
 }
 
 // LookUp calls a function of the AWS provider by its token. T has the fields of the answer that the caller needs.

@@ -55,7 +55,7 @@ func (a *adoption) prepare(name string, spec *Spec, parent pulumi.Resource) (err
 		return pulumi.String(check.OrZero(found).Name).ToStringOutput(), err
 	})).ApplyT(func(name string) pulumi.ID { return pulumi.ID(name) }).(pulumi.IDOutput)
 	// An inline policy may have been a secret Output.
-	err = output.ReadAWS(ctx, roleToken, name+"-running", id, &a.described, pulumi.Parent(parent), pulumi.Protect(false),
+	err = ctx.ReadResource(roleToken, name+"-running", id, nil, &a.described, pulumi.Parent(parent), pulumi.Protect(false),
 		pulumi.AdditionalSecretOutputs([]string{"inlinePolicies"}))
 	if err != nil {
 		return err
