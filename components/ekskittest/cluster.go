@@ -28,8 +28,8 @@ type controlPlane struct {
 	Identities           pulumi.ArrayOutput     `pulumi:"identities"`
 }
 
-// NewCluster returns a cluster for testing code that takes one, without compiling the EC2 and EKS
-// SDKs. Its name in AWS is its first name, and its Ready list is one NodeGroup called "<name>-nodes".
+// NewCluster returns a cluster for testing code that takes one, without compiling the EKS
+// SDK. Its name in AWS is its first name, and its Ready list is one NodeGroup called "<name>-nodes".
 func NewCluster(ctx *pulumi.Context, name string, opts ...pulumi.ResourceOption) (components.Cluster, error) {
 	if !ctx.RunningWithMocks() {
 		return nil, errors.New("ekskittest.NewCluster works only inside ekskittest.Run; use ekscluster.New in a real program")
